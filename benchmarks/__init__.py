@@ -1,0 +1,1 @@
+"""Measurements. Each module with a `main` is a command: `python -m benchmarks.NAME --help`."""

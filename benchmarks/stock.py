@@ -1,0 +1,57 @@
+"""The peer that most people use today: transformers' own processor and `generate`, in float32."""
+
+import time
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+BRIEF = " Give a very brief answer."
+
+
+class Stock:
+    def __init__(self, model: str) -> None:
+        import torch
+        from transformers import AutoModelForImageTextToText, AutoProcessor
+
+        self._processor: Any = AutoProcessor.from_pretrained(model)  # type: ignore[no-untyped-call]
+        self._model: Any = AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32)
+
+    def generate(self, image: Path, text: str, max_tokens: int) -> tuple[str, list[float]]:
+        """The answer, and the seconds from the call to each of its tokens."""
+        from PIL import Image
+
+        start, times = time.perf_counter(), []
+
+        class Clock:
+            def put(self, _ids: object) -> None:
+                times.append(time.perf_counter() - start)
+
+            def end(self) -> None: ...
+
+        content = [{"type": "image"}, {"type": "text", "text": text}]
+        prompt = self._processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True
+        )
+        inputs = self._processor(text=prompt, images=[Image.open(image)], return_tensors="pt")
+        ids = self._model.generate(
+            **inputs, max_new_tokens=max_tokens, do_sample=False, streamer=Clock()
+        )
+        new_ids = ids[0, inputs["input_ids"].shape[1] :]
+        return self._processor.decode(new_ids, skip_special_tokens=True).strip(), times[1:]
+
+    def answer_all(self, image: Path, questions: list[str]) -> list[str]:
+        """For scoring, not timing: the picture's features are computed once."""
+        inner, kept = self._model.model, []
+        compute = inner.get_image_features
+
+        @wraps(compute)
+        def remembered(*args: Any, **kwargs: Any) -> Any:
+            if not kept:
+                kept.append(compute(*args, **kwargs))
+            return kept[0]
+
+        inner.get_image_features = remembered
+        try:
+            return [self.generate(image, question + BRIEF, 48)[0] for question in questions]
+        finally:
+            del inner.get_image_features

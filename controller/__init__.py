@@ -1,0 +1,1 @@
+"""Who serves what, the page, and the command line. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""The subcommands of `docowl`. Each is its settings, with a `run` method."""

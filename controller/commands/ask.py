@@ -1,0 +1,70 @@
+"""`docowl ask`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import CliPositionalArg
+from tqdm import tqdm
+
+from mplug_docowl.api import DocumentQA
+from mplug_docowl.documents.page import parse_box
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.protocol import Detail, Task
+from worker.settings import ModelSettings
+
+
+class Reading(ModelSettings):
+    pages: str | None = None
+    """Which pages to search, such as 2,5-7."""
+    detail: Detail = "auto"
+    """How closely to look."""
+
+    @contextmanager
+    def reader(self, bar: "tqdm[None]") -> Iterator[DocumentQA]:
+        if len(self.model) > 1:
+            raise DocOwlError("invalid_request", "give one --model")
+        options = self.model_dump(include=set(Options.model_fields))
+        with DocumentQA(self.model[0], on_progress=bar.set_description_str, **options) as qa:
+            yield qa
+
+
+def printable(text: str) -> str:
+    """A document must not be able to drive the terminal."""
+    return "".join(char for char in text if char.isprintable() or char in "\n\t")
+
+
+class Ask(Reading):
+    """Answers a question about a file. Its page and confidence go to standard error."""
+
+    file: CliPositionalArg[Path]
+    question: CliPositionalArg[str] = ""
+    task: Task = "answer"
+    """What to do with the file."""
+    region: str | None = None
+    """For --task region: left,top,right,bottom, as fractions of the page."""
+    as_json: bool = Field(default=False, alias="json")
+    """Print the whole answer as JSON."""
+
+    def run(self) -> None:
+        with tqdm(bar_format="{desc}", leave=False, disable=None) as bar, self.reader(bar) as qa:
+            result = qa.ask(
+                self.file,
+                self.question,
+                pages=self.pages,
+                detail=self.detail,
+                task=self.task,
+                region=parse_box(self.region),
+            )
+        if self.as_json:
+            print(json.dumps(asdict(result)))
+            return
+        print(printable(result.answer), flush=True)
+        place = f'"{result.evidence[0].text}"' if result.found else "not found in the page's text"
+        summary = f"page {result.page}, confidence {result.confidence:.2f}: {place}"
+        print(printable(summary), file=sys.stderr)

@@ -1,0 +1,69 @@
+"""`docowl doctor`."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from mplug_docowl.errors import describe
+from mplug_docowl.runtime.lock import find_drift, lock_path
+from worker.settings import ModelSettings
+
+_TIMEOUT_S = 300
+
+# Each import is tried in a process of its own: one that half fails spoils those after it.
+_IMPORTS = {
+    "torch": "no model can load",
+    "torch._dynamo": "eager attention is used instead",
+    "torch.nn.attention.flex_attention": "eager attention is used instead",
+    "transformers": "only native models load",
+    "onnxruntime": "there is no OCR, and no int8 on a CPU",
+    "rapidocr.main": "pages are read without OCR",
+    "pypdfium2, pillow_heif": "files cannot be opened",
+    "gradio": "there is no page, only the API",
+}
+
+
+class Doctor(ModelSettings):
+    """Checks versions, imports, the device, the dtype and each kernel. Exits 1 on any failure."""
+
+    def run(self) -> int:
+        num_failures = 0
+        for name, problem, fix in self._checks():
+            print(f"FAIL  {name}: {problem}\n      fix: {fix}" if problem else f"ok    {name}", flush=True)
+            num_failures += bool(problem)
+        return int(num_failures > 0)
+
+    def _checks(self) -> Iterator[tuple[str, str | None, str]]:
+        install = f"{sys.executable} -m pip install -r {lock_path()}"
+        yield "versions match the lock", "; ".join(map(str, find_drift())), install
+        yield f"{self.cache_dir} is writable", self._write_problem(), "choose another --cache-dir"
+        has_torch = True
+        for module, effect in _IMPORTS.items():
+            problem = _import_problem(module)
+            has_torch &= not (problem and module == "torch")
+            reinstall = f"reinstall it with `{install} --force-reinstall`; until then {effect}"
+            yield f"import {module}", problem, reinstall
+        if has_torch:
+            from mplug_docowl.engine.selftest import check_hardware
+
+            yield from check_hardware(self.device, self.dtype)
+
+    def _write_problem(self) -> str | None:
+        try:
+            self.cache_dir.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=self.cache_dir, buffering=0) as file:
+                file.write(bytes(4096))
+        except OSError as error:
+            return describe(error)
+        return None
+
+
+def _import_problem(module: str) -> str | None:
+    command = [sys.executable, "-P", "-c", f"import {module}"]
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_S)
+    except subprocess.TimeoutExpired:
+        return f"it took over {_TIMEOUT_S} s"
+    last_line = result.stderr.strip().rpartition("\n")[2]
+    return (last_line or f"it crashed with status {result.returncode}") if result.returncode else None

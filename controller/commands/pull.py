@@ -1,0 +1,23 @@
+"""`docowl pull`."""
+
+from pydantic_settings import CliPositionalArg
+from tqdm import tqdm
+
+from mplug_docowl.models.hub import download_model
+from worker.settings import ModelSettings
+
+
+class Pull(ModelSettings):
+    """Fetches models, or their newest versions, into the Hugging Face cache, for offline use."""
+
+    names: CliPositionalArg[list[str]] = []  # noqa: RUF012
+
+    def run(self) -> None:
+        for name in self.names or self.model:
+            with tqdm(desc=name, unit="B", unit_scale=True, disable=None) as bar:
+
+                def show(done: int, total: int) -> None:
+                    bar.total = total
+                    bar.update(done - bar.n)
+
+                print(download_model(name, show))

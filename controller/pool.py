@@ -1,0 +1,163 @@
+"""The registry of workers, and the choice of one for each request."""
+
+import asyncio
+import random
+import time
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+
+import httpx
+from cachetools import LRUCache
+
+from controller.failover import with_failover
+from controller.members import LocalMember, Member, RemoteMember, WorkerLost
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Done, Emit, Events, Request, as_events
+from worker.admission import Admission
+from worker.node import ModelStatus, resolve_model
+from worker.services import Services
+from worker.worker import Worker
+
+_BUSY_MARGIN = 4  # requests more than the freest worker has
+_MAX_MEMBERS = 1000
+_POLL_S = 0.05
+_WORTH_ANOTHER_WORKER = ("overloaded", "model_load_failed", "insufficient_memory", "out_of_memory")
+
+
+def _load(member: Member) -> float:
+    status = member.status
+    return max(member.num_running, 0 if member.is_native else status.queue_length) / status.speed
+
+
+class Pool:
+    def __init__(self, services: Services, local: Worker | None, by_lottery: bool) -> None:
+        self.remotes: dict[str, RemoteMember] = {}
+        settings = self._settings = services.settings
+        self._uploads = services.uploads
+        self._worker = local
+        self._local = [LocalMember(settings.address, local)] if local else []
+        self._by_lottery = by_lottery
+        self._on_failover = services.metrics.failovers.inc
+        self._admission = Admission(settings)
+        self._readers: LRUCache[tuple[str, str], str] = LRUCache(10_000)  # of each document
+        self._client = httpx.AsyncClient(
+            headers=settings.auth_headers,
+            timeout=httpx.Timeout(max(settings.stall_timeout, 3), connect=3),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+            trust_env=False,
+        )
+
+    @property
+    def is_draining(self) -> bool:
+        return self._admission.is_draining
+
+    @property
+    def queue_length(self) -> int:
+        return len(self._admission)
+
+    @property
+    def members(self) -> list[Member]:
+        return [*self._local, *(member for member in self.remotes.values() if member.is_alive)]
+
+    def status(self) -> list[ModelStatus]:
+        return [status for member in self.members for status in member.models]
+
+    def enrol(self, address: str) -> RemoteMember:
+        if address not in self.remotes and len(self.remotes) >= _MAX_MEMBERS:
+            self.remotes = {a: member for a, member in self.remotes.items() if member.is_alive}
+        return self.remotes.setdefault(address, RemoteMember(address, self._client, self._uploads))
+
+    async def start(self) -> None:
+        if self._worker:
+            await self._worker.start()
+
+    async def refresh(self) -> None:
+        await self.ask_all(timeout_s=2, foreign_too=False)
+
+    async def ask_all(self, timeout_s: float, foreign_too: bool) -> None:
+        async def ask(member: RemoteMember) -> None:
+            if not await member.ask_status(timeout_s):
+                member.lose()
+
+        alive = (member for member in self.remotes.values() if member.is_alive)
+        await asyncio.gather(*(ask(m) for m in alive if m.is_native or foreign_too))
+
+    async def drain(self) -> None:
+        await self._admission.drain()
+        if self._worker:
+            await self._worker.drain()
+
+    def serving(self, name: str | None) -> list[Member]:
+        """Those that could take a request for this model now."""
+        return [
+            member
+            for member in self.members
+            if any((name is None or name in s.names) and s.state != "draining" for s in member.models)
+        ]
+
+    def pick(self, members: list[Member]) -> Member:
+        if self._by_lottery:
+            return random.choices(members, [member.status.speed for member in members])[0]
+        return min(members, key=_load)
+
+    def run(self, request: Request) -> Events:
+        async def work(emit: Emit) -> Done:
+            async with self._admission.admit(request):
+                attempt = partial(self._attempt, refusals={})
+                return await with_failover(request, attempt, emit, self._on_failover)
+
+        return as_events(work)
+
+    async def _attempt(self, request: Request, refusals: dict[str, DocOwlError]) -> Events:
+        member, request = await self._choose(request, refusals)
+        member.num_running += 1
+        try:
+            async with aclosing(member.run(request)) as events:
+                async for event in events:
+                    yield event
+        except DocOwlError as error:
+            if error.code == "shutting_down" and isinstance(member, RemoteMember):
+                member.lose()
+                raise WorkerLost(f"{member.address} is shutting down") from None
+            if error.code not in _WORTH_ANOTHER_WORKER:
+                raise
+            refusals[member.address] = error  # the next attempt goes elsewhere, or raises this
+        finally:
+            member.num_running -= 1
+
+    async def _choose(
+        self, request: Request, refusals: dict[str, DocOwlError]
+    ) -> tuple[Member, Request]:
+        """Waits for a worker if none is up. The request comes back with its model's full name."""
+        deadline = time.monotonic() + self._settings.worker_wait
+        while True:
+            # A lost worker's models are still known, since it may well come back.
+            everyone = [*self.members, *self.remotes.values()]
+            if known := [status for m in everyone if m.is_native for status in m.models]:
+                model = resolve_model(request.model, known)
+                serving = [m for m in self.serving(model) if m.is_native]
+                if willing := [m for m in serving if m.address not in refusals]:
+                    return self._best(willing, model, request), replace(request, model=model)
+                if refusals:
+                    raise refusals.popitem()[1]
+            elif self.serving(request.model):
+                message = "only a foreign worker has this model; use /worker_generate_stream"
+                raise DocOwlError("unsupported_option", message)
+            if time.monotonic() >= deadline:
+                waited = f"{self._settings.worker_wait:g} s (--worker-wait)"
+                raise DocOwlError("no_worker", f"no worker has offered this model within {waited}")
+            await asyncio.sleep(_POLL_S)
+
+    def _best(self, members: list[Member], model: str, request: Request) -> Member:
+        """The worker that has read this document, unless it is busy; else the least loaded."""
+        healthy = [m for m in members if any(s.model == model and s.accepts_requests for s in m.models)]
+        members = healthy or members
+        chosen = self.pick(members)
+        if request.files:
+            key = (model, request.files[0].sha256)
+            reader = next((m for m in members if m.address == self._readers.get(key)), None)
+            if reader and reader.num_running < chosen.num_running + _BUSY_MARGIN:
+                return reader
+            self._readers[key] = chosen.address
+        return chosen

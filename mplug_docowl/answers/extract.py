@@ -1,0 +1,71 @@
+"""Fills a schema by asking for one field at a time, which small models do far better than JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mplug_docowl.answers import tasks, values
+from mplug_docowl.answers.fields import Field, fields_of
+from mplug_docowl.answers.reader import Reader
+from mplug_docowl.answers.search import Finding, best_match, search
+from mplug_docowl.documents.ranking import Ranking
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
+
+_VALUE_TOKENS = 96
+_MIN_CONFIDENCE = 0.3
+_NO_ANSWER = re.compile(r"(n/?a|none|null|unknown|unanswerable|not \w+|no \w+ \w+)?\W*", re.I)
+
+
+async def extract(reader: Reader) -> Done:
+    fields = fields_of(reader.request.schema or {}, reader.options.max_fields)
+    data: dict[str, Any] = {}
+    support = {}
+    for count, field in enumerate(fields):
+        reader.emit(Progress("reading", count, len(fields)))
+        parent = data
+        for key in field.path[:-1]:
+            parent = parent.setdefault(key, {})
+        ranking = await reader.rank(reader.request.files[0], f"{field.label} {field.question}")
+        read = _structure if field.kind in ("array", "object") else _scalar
+        parent[field.path[-1]], support[field.pointer] = await read(reader, ranking, field)
+    pages = reader.pages_read.get(reader.request.files[0].id, [])
+    extraction = Extraction(data, support, pages, reader.usage)
+    return Done(json.dumps(data), "stop", Usage(), extraction=extraction)
+
+
+async def _scalar(reader: Reader, ranking: Ranking, field: Field) -> tuple[object, FieldSupport]:
+    question = field.question
+    if choices := field.schema.get("enum"):
+        question += f" Choose from: {', '.join(map(str, choices))}."
+    prompt = tasks.prompt("answer", question, None, reader.traits.is_docowl, reader.options.exact)
+    finding = await search(reader, ranking, field.question, prompt, max_tokens=_VALUE_TOKENS)
+    is_judgement = bool(choices) or field.kind == "boolean"  # not words to be found on the page
+    if not is_judgement and await _is_absent(reader, finding):
+        return None, FieldSupport(0.0, [])
+    value = values.parse(finding.answer, field)
+    if is_judgement and (value is None or not field.accepts(value)):
+        page = Ranking([finding.page])
+        finding = await search(reader, page, field.question, prompt, schema=field.schema)
+        value = json.loads(finding.done.text) if finding.done.finish_reason == "stop" else None
+    if value is None or not field.accepts(value):
+        return None, FieldSupport(0.0, finding.evidence)  # seen, but not a valid value
+    return value, FieldSupport(finding.confidence, finding.evidence)
+
+
+async def _is_absent(reader: Reader, finding: Finding) -> bool:
+    """Small models answer anything, so an answer has to earn its place."""
+    if _NO_ANSWER.fullmatch(finding.answer) and not finding.evidence:
+        return True
+    has_text = (await reader.documents[reader.request.files[0]].page(finding.page)).rows
+    return bool(has_text) and finding.confidence < _MIN_CONFIDENCE
+
+
+async def _structure(reader: Reader, ranking: Ranking, field: Field) -> tuple[object, FieldSupport]:
+    """A list is written as JSON under its schema. Items that the page does not have are dropped."""
+    prompt = f"{field.question} Answer in JSON."
+    finding = await search(reader, Ranking(ranking.pages[:1]), field.question, prompt, schema=field.schema)
+    if finding.done.finish_reason != "stop":
+        raise DocOwlError("limit_exceeded", "unfinished")
+    return json.loads(finding.done.text), FieldSupport(0.0, [])

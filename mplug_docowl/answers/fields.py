@@ -1,0 +1,100 @@
+"""A JSON schema as a list of things to ask for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from mplug_docowl.errors import DocOwlError
+
+_MAX_REFERENCES = 32  # followed on the way to one field
+_SHORTHAND = {"no": "number", "num": "number", "nr": "number", "amt": "amount", "qty": "quantity"}
+
+
+@dataclass(frozen=True)
+class Field:
+    path: tuple[str, ...]
+    schema: dict[str, Any]  # stands alone, and does not allow null
+
+    @property
+    def pointer(self) -> str:
+        return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in self.path)
+
+    @property
+    def label(self) -> str:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\-]", " ", " ".join(self.path)).lower()
+        return " ".join(_SHORTHAND.get(word, word) for word in spaced.split())
+
+    @property
+    def question(self) -> str:
+        description = str(self.schema.get("description", "")).strip()
+        if description.endswith("?"):
+            return description
+        if description:
+            subject = re.sub(r"^(the|an?) ", "", description.rstrip("."), flags=re.IGNORECASE)
+            return f"What is the {subject}?"
+        if self.kind == "boolean":
+            return f"Is this true of the document: {self.label}?"
+        return f"What {'are' if self.kind == 'array' else 'is'} the {self.label}?"
+
+    @property
+    def kind(self) -> str:
+        kinds = self.schema.get("type", "string")
+        return str(kinds if isinstance(kinds, str) else kinds[0])
+
+    @property
+    def needs_grammar(self) -> bool:
+        return "enum" in self.schema or self.kind in ("boolean", "array", "object")
+
+    def accepts(self, value: object) -> bool:
+        checker = Draft202012Validator.FORMAT_CHECKER
+        validator = Draft202012Validator(self.schema, registry=Registry(), format_checker=checker)
+        return bool(validator.is_valid(value))
+
+
+def fields_of(schema: dict[str, Any], max_fields: int) -> list[Field]:
+    """Nested objects are taken apart; an array is one field."""
+    try:
+        Draft202012Validator.check_schema(schema)
+        found = list(islice(_walk(schema, schema, (), 0), max_fields + 1))
+    except SchemaError as error:
+        where = "/".join(map(str, error.path))
+        raise DocOwlError("invalid_schema", f"at /{where}: {error.message[:300]}") from None
+    except Unresolvable as error:
+        raise DocOwlError("invalid_schema", f"$ref {error.ref} is not in this schema") from None
+    if not found or not found[0].path:
+        raise DocOwlError("invalid_schema", "the schema must be an object with `properties`")
+    if len(found) > max_fields:
+        raise DocOwlError("limit_exceeded", f"the schema has over {max_fields} fields (--max-fields)")
+    return found
+
+
+def _walk(node: Any, root: dict[str, Any], path: tuple[str, ...], hops: int) -> Iterator[Field]:
+    if hops > _MAX_REFERENCES:
+        raise DocOwlError("invalid_schema", f"the schema contains itself at /{'/'.join(path[:4])}")
+    node = dict(node) if isinstance(node, dict) else {}
+    if "$ref" in node:
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
+        target = resolver.lookup(node.pop("$ref")).contents
+        yield from _walk((target if isinstance(target, dict) else {}) | node, root, path, hops + 1)
+        return
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        choices = [c for c in node.get(keyword, []) if isinstance(c, dict) and c.get("type") != "null"]
+        if len(choices) == 1:
+            del node[keyword]
+            yield from _walk(choices[0] | node, root, path, hops + 1)
+            return
+    if node.get("properties"):
+        for name, child in node["properties"].items():
+            yield from _walk(child, root, (*path, name), hops)
+        return
+    for keyword, null in (("type", "null"), ("enum", None)):
+        if isinstance(node.get(keyword), list):
+            node[keyword] = [x for x in node[keyword] if x != null] or [null]
+    yield Field(path, node | {key: root[key] for key in ("$defs", "definitions") if key in root})

@@ -1,0 +1,90 @@
+"""Checks a request, opens its files, and hands it to the right kind of answering."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from mplug_docowl import schemas
+from mplug_docowl.answers import tasks
+from mplug_docowl.answers.ask import ask
+from mplug_docowl.answers.chat import chat, prepare
+from mplug_docowl.answers.extract import extract
+from mplug_docowl.answers.fields import fields_of
+from mplug_docowl.answers.reader import Reader
+from mplug_docowl.documents.document import Document
+from mplug_docowl.documents.references import select_pages
+from mplug_docowl.documents.shelf import Shelf
+from mplug_docowl.engine.supervisor import Supervisor
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.protocol import Done, Emit, FileRef, Request
+
+_HANDLERS = {"chat": chat, "count": chat, "ask": ask, "extract": extract, "prepare": prepare}
+
+
+async def serve(
+    request: Request, model: Supervisor, shelf: Shelf, locate: Callable[[FileRef], Path], emit: Emit
+) -> Done:
+    """Whatever can be refused without the model is refused before it is loaded."""
+    options = shelf.options
+    _check_limits(request, options)
+    _check_shape(request, options)
+    if request.schema is not None:
+        await asyncio.to_thread(check_schema, request.kind, request.schema, options)
+    documents = {file: await Document.open(file, locate(file), shelf) for file in request.files}
+    for document in documents.values():
+        select_pages(request.pages, document.outline.num_pages)
+    reader = Reader(request, options, model, await model.load(emit), documents, emit)
+    done = await _HANDLERS[request.kind](reader)
+    return replace(done, usage=reader.usage, pages_read=reader.pages_read)
+
+
+def check_schema(kind: str, schema: dict[str, object], options: Options) -> None:
+    check_limit(schemas.depth(schema), options, "max_schema_depth", "levels in its schema")
+    check_limit(len(json.dumps(schema)), options, "max_text_chars", "characters in its schema")
+    if kind == "extract":
+        for field in fields_of(schema, options.max_fields):
+            if field.needs_grammar:
+                schemas.grammar(field.schema)
+    else:
+        schemas.grammar(schema)
+
+
+def check_limit(count: int, options: Options, setting: str, what: str) -> None:
+    if count > (limit := getattr(options, setting)):
+        flag = "--" + setting.replace("_", "-")
+        message = f"the request has {count:,} {what}; the limit is {limit:,} ({flag})"
+        raise DocOwlError("limit_exceeded", message)
+
+
+def _check_limits(request: Request, options: Options) -> None:
+    check_limit(len(request.files), options, "max_images", "pictures and files")
+    check_limit(request.sampling.max_tokens or 0, options, "max_tokens", "tokens for its answer")
+    num_chars = sum(len(turn.text) + len(turn.parts) for turn in request.turns)
+    check_limit(num_chars, options, "max_text_chars", "characters")
+
+
+def _check_shape(request: Request, options: Options) -> None:
+    def require(condition: object, message: str) -> None:
+        if not condition:
+            raise DocOwlError("invalid_request", message)
+
+    require(request.turns, "there must be a message")
+    for turn in request.turns:
+        require(turn.parts, "a message is empty")
+        require(not any("\ud800" <= c <= "\udfff" for c in turn.text), "the text is not Unicode")
+    if options.exact and any(file.detail == "low" for file in request.files):
+        raise DocOwlError("unsupported_option", "`detail: low` is not possible under --exact")
+    if request.kind in ("chat", "count"):
+        return
+    require(len(request.files) == 1, "give exactly one file")
+    if request.kind == "ask":
+        task, has_question = request.task, bool(request.turns[-1].text.strip())
+        require(has_question or task not in tasks.NEEDS_QUESTION, "the question is empty")
+        require(not has_question or task in tasks.NEEDS_QUESTION, f"task {task} takes no question")
+        require((task == "region") == bool(request.region), "`region` goes with task region")
+    if box := request.region:
+        is_box = 0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1
+        require(is_box, "region must be left,top,right,bottom, each from 0 to 1")

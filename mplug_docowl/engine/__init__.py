@@ -1,0 +1,1 @@
+"""The disposable part: a loaded model, its caches and its scheduler."""

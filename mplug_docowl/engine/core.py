@@ -1,0 +1,186 @@
+"""An engine's life: load a model, then serve commands until told to stop."""
+
+import logging
+import queue
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+import torch
+
+from mplug_docowl.engine import loading
+from mplug_docowl.engine.job import Job
+from mplug_docowl.engine.messages import (
+    Cancel,
+    Command,
+    EngineOptions,
+    Generation,
+    Int8Failed,
+    Outcome,
+    Pixels,
+    Pulse,
+    Ready,
+    Reply,
+    Report,
+    Traits,
+)
+from mplug_docowl.engine.native import NativeRunner
+from mplug_docowl.errors import DocOwlError, describe
+from mplug_docowl.models.checkpoint import Checkpoint
+from mplug_docowl.models.graph import KernelFailure
+from mplug_docowl.models.hub import find_model
+from mplug_docowl.models.vocabulary import Vocabulary
+from mplug_docowl.protocol import Progress
+from mplug_docowl.runtime.imports import probe_flex_import
+from mplug_docowl.runtime.memory import release_freed_memory
+from mplug_docowl.storage import DiskCache, digest
+
+_PULSE_S = 0.25
+
+log = logging.getLogger(__name__)
+
+
+class Runner(Protocol):
+    traits: Traits
+    vocabulary: Vocabulary
+
+    @property
+    def has_work(self) -> bool: ...
+
+    def add(self, job: Job) -> None: ...
+
+    def step(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Engine:
+    """`run` occupies one thread; `post` may be called from any other."""
+
+    def __init__(self, options: EngineOptions, report: Callable[[Report], None]) -> None:
+        self._options = options
+        self._report = report
+        self._inbox: queue.SimpleQueue[Command | None] = queue.SimpleQueue()
+        self._jobs: dict[str, Job] = {}
+        self._disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
+        self._fallbacks: list[str] = []
+        self._announced: Ready | None = None
+        self._pulsed_at = 0.0
+
+    def post(self, command: Command | None) -> None:
+        """None ends the run."""
+        if isinstance(command, Cancel) and (job := self._jobs.get(command.id)):
+            job.is_over = True  # at once, since a runner may be inside a long call
+        self._inbox.put(command)
+
+    @torch.inference_mode()
+    def run(self) -> None:
+        """Any fault is reported and ends the run: the engine is disposable."""
+        try:
+            runner = self._load()
+            release_freed_memory()
+            while self._obey(runner):
+                runner.step()
+                self._jobs = {id_: job for id_, job in self._jobs.items() if not job.is_over}
+            runner.close()
+        except KernelFailure as error:
+            self._report(Int8Failed(f"the int8 kernel failed ({describe(error)}); using floats"))
+        except DocOwlError as error:
+            self._report(error)
+        except Exception as error:
+            log.exception("the engine failed")
+            self._report(DocOwlError("model_load_failed", describe(error)))
+
+    def _load(self) -> Runner:
+        options = self._options
+        folder = find_model(options.model, lambda *counts: self._pulse(Progress("downloading", *counts)))
+        checkpoint = Checkpoint(folder)
+        may_use_flex = options.attention in ("auto", "flex")
+        flex_problem = probe_flex_import() if may_use_flex else lambda: None
+        runtime = self._runtime = loading.choose_runtime(options, self._fall_back, self._pulse)
+
+        def settle_attention() -> None:
+            precision = runtime.precision
+            runtime.attention.settle(flex_problem(), precision.device, precision.dtype)
+
+        is_native = options.backend == "auto" and loading.native_family(checkpoint)
+        if options.backend != "native" and not is_native:
+            from mplug_docowl.engine.foreign import TransformersRunner
+
+            settle_attention()
+            return TransformersRunner(checkpoint, options, runtime, self._fall_back)
+        family = loading.load_family(
+            checkpoint, options, runtime, self._fall_back, self._pulse
+        )
+        settle_attention()
+        self._runtime = family.decoder.runtime
+        p = self._runtime.precision
+        arithmetic = (p.device.type, p.dtype, p.int8 and p.int8.max_weight, p.compact, torch.__version__)
+        is_stage_1 = "stage1" in options.model.lower()
+        settings = (__import__('os').environ.get('X_TAME'), options.exact, options.grid, options.global_tile, is_stage_1)
+        fingerprint = digest(checkpoint.fingerprint, arithmetic, settings)
+        return NativeRunner(family, options, self._disk, fingerprint, self._fall_back)
+
+    def _obey(self, runner: Runner) -> bool:
+        """Takes all waiting commands, and waits for one while there is nothing else to do."""
+        while True:
+            self._announce(runner)
+            self._pulse()
+            try:
+                command = self._inbox.get(block=not runner.has_work, timeout=_PULSE_S)
+            except queue.Empty:
+                if runner.has_work:
+                    return True
+            else:
+                if command is None:
+                    return False
+                self._dispatch(command, runner)
+
+    def _dispatch(self, command: Command, runner: Runner) -> None:
+        if isinstance(command, Generation):
+            send = partial(self._reply, command.id)
+            self._jobs[command.id] = Job(command, runner.vocabulary, send)
+        if (job := self._jobs.get(command.id)) is None:
+            return
+        if isinstance(command, Cancel):
+            job.is_over = True
+        elif isinstance(command, Pixels):
+            job.images[command.key] = command.image
+            job.awaited.discard(command.key)
+        try:
+            if not job.awaited and not job.is_over:
+                runner.add(job)
+        except DocOwlError as error:
+            job.fail(error)
+        except Exception as error:  # nothing shared has been touched yet
+            log.exception("a prompt could not be built")
+            job.fail(DocOwlError("internal_error", describe(error)))
+        if job.is_over:
+            del self._jobs[command.id]
+
+    def _reply(self, job_id: str, outcome: Outcome) -> None:
+        self._report(Reply(job_id, outcome))
+
+    def _pulse(self, report: Report | None = None) -> None:
+        if (now := time.monotonic()) - self._pulsed_at >= _PULSE_S:
+            self._pulsed_at = now
+            self._report(report or Pulse())
+
+    def _fall_back(self, reason: str) -> None:
+        log.warning("%s", reason)
+        self._fallbacks.append(reason)
+
+    def _announce(self, runner: Runner) -> None:
+        precision = self._runtime.precision
+        ready = Ready(
+            runner.traits,
+            self._runtime.attention.name,
+            str(precision.device),
+            str(precision.dtype).removeprefix("torch."),
+            precision.int8.name if precision.int8 else None,
+            tuple(filter(None, [*self._fallbacks, self._disk.problem])),
+        )
+        if ready != self._announced:
+            self._announced = ready
+            self._report(ready)

@@ -1,0 +1,47 @@
+"""Tries the device, the dtype and every kernel on a small tensor."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import torch
+
+from mplug_docowl.errors import describe
+from mplug_docowl.models import int8
+from mplug_docowl.runtime.attention import KERNELS, Kernel, sample_inputs
+from mplug_docowl.runtime.device import choose_device, choose_dtype
+from mplug_docowl.runtime.imports import flex_import_problem
+
+
+def check_hardware(wanted_device: str, wanted_dtype: str) -> Iterator[tuple[str, str | None, str]]:
+    """Each check's name, its problem if it has one, and the fix."""
+    problems: list[str] = []
+    device = choose_device(wanted_device, problems.append)
+    yield f"device {device}", "; ".join(problems), "install its driver, or use --device auto"
+    problems.clear()
+    dtype = choose_dtype(wanted_dtype, device, problems.append)
+    yield f"dtype {str(dtype).removeprefix('torch.')}", "; ".join(problems), "use --dtype auto"
+    for name, kernel in KERNELS.items():
+        problem = flex_import_problem() if name == "flex" else None
+        problem = problem or _problem(partial(_check_attention, kernel, device, dtype))
+        yield f"{name} attention", problem, "reinstall torch, or choose another --attention"
+    products = int8.kernel_for(device)
+    problem = _problem(partial(int8.check_kernel, products, device))
+    yield f"int8 on {products.name}", problem, f"reinstall {products.name}, or use --no-load-8bit"
+
+
+def _problem(check: Callable[[], None]) -> str | None:
+    try:
+        check()
+    except Exception as error:
+        return describe(error)
+    return None
+
+
+def _check_attention(kernel: Kernel, device: torch.device, dtype: torch.dtype) -> None:
+    inputs = sample_inputs(device, dtype)
+    q, k, v = (x.cpu().double() for x in inputs[:3])
+    k, v = (x.repeat_interleave(len(q) // len(x), 0) for x in (k, v))
+    scores = (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(~inputs[3].cpu(), -torch.inf)
+    tolerance = 1e-4 if dtype == torch.float32 else 0.05
+    if not torch.allclose(kernel(*inputs).cpu().double(), scores.softmax(-1) @ v, atol=tolerance):
+        raise ArithmeticError("it computed a wrong result")

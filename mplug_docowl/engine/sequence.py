@@ -1,0 +1,64 @@
+"""A job's prompt, position by position."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mplug_docowl.engine.job import Job
+from mplug_docowl.engine.prefixes import Label, Prefix
+from mplug_docowl.engine.views import View
+from mplug_docowl.models.family import Family, PageEnd, PromptItem, Slot
+
+_PICTURE = -1
+
+
+@dataclass(eq=False)
+class Sequence:
+    job: Job
+    views: dict[str, View]
+    labels: list[Label] = field(default_factory=list)
+    ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    slots: dict[int, Slot] = field(default_factory=dict)  # by first position
+    page_end: int = 0
+    prefix: Prefix | None = None
+    is_decoding: bool = False
+
+    def lay_out(self, items: list[PromptItem], slot_length: int) -> None:
+        for item in items:
+            if isinstance(item, Slot):
+                self.slots[len(self.labels)] = item
+                self.labels += [f"{item.picture_key}/{item.index}"] * slot_length
+            elif isinstance(item, PageEnd):
+                self.page_end = len(self.labels)
+            else:
+                self.labels.append(item)
+        self.ids = np.array([n if isinstance(n, int) else _PICTURE for n in self.labels])
+
+    def append(self, token_id: int) -> None:
+        self.labels.append(token_id)
+        self.ids = np.append(self.ids, token_id)
+        if self.prefix:
+            self.prefix.labels.append(token_id)
+
+    @property
+    def num_computed(self) -> int:
+        return self.prefix.cache.length if self.prefix else 0
+
+    @property
+    def num_tiles_left(self) -> int:
+        return sum(len(view.tiles) for view in self.views.values())
+
+    def embed(self, family: Family, start: int, end: int) -> tuple[Tensor, Tensor | None]:
+        """The embeddings of a span, and which of them are of a picture, if any are."""
+        ids = torch.from_numpy(self.ids[start:end]).to(family.decoder.runtime.precision.device)
+        x, is_image = family.decoder.embed(ids.clamp_min(0)), None
+        for first, slot in self.slots.items():
+            low, high = max(first, start), min(first + family.slot_length, end)
+            if low < high:
+                vectors = self.views[slot.picture_key].slots
+                assert vectors is not None
+                x[low - start : high - start] = vectors[slot.index, low - first : high - first]
+                is_image = ids == _PICTURE
+        return x, is_image

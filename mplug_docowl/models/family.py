@@ -1,0 +1,66 @@
+"""What a model family adds to the decoder: tiles, a vision front end and a prompt format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from mplug_docowl.engine.messages import Message, Traits
+from mplug_docowl.models.llama import Llama
+from mplug_docowl.models.tiles import Grid
+from mplug_docowl.models.vocabulary import Vocabulary
+from mplug_docowl.models.weights import Precision
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a prompt takes the `index`th run of vectors of a picture."""
+
+    picture_key: str
+    index: int
+
+
+class PageEnd:
+    """Marks the end of a picture and its text: the prompt so far is worth keeping."""
+
+
+PromptItem = int | Slot | PageEnd
+
+
+class Family(Protocol):
+    decoder: Llama
+    traits: Traits
+    vocabulary: Vocabulary
+    slot_length: int
+    is_unused: Callable[[str], bool]  # whether a stored tensor is known to play no part
+
+    def cut(self, image: Image, max_tiles: int | None) -> tuple[Grid, list[Image]]: ...
+
+    def encode(self, tiles: Sequence[Image]) -> Tensor:
+        """Each tile alone: [tiles, vectors, D]."""
+
+    def join(self, features: Tensor, grid: Grid) -> Tensor:
+        """All of a picture's tiles as [slots, slot_length, D]."""
+
+    def prompt(self, messages: Sequence[Message], grids: dict[str, Grid]) -> list[PromptItem]: ...
+
+
+def normalise(
+    tiles: Sequence[Image], mean: Sequence[float], std: Sequence[float], precision: Precision
+) -> Tensor:
+    """[tiles, 3, side, side]"""
+    pixels = torch.from_numpy(np.stack([np.asarray(tile) for tile in tiles])).to(precision.device)
+    scaled = (pixels / 255 - torch.tensor(mean).to(pixels.device)) / torch.tensor(std).to(
+        pixels.device
+    )
+    return scaled.permute(0, 3, 1, 2).to(precision.dtype)
+
+
+def patchify(pixels: Tensor, size: int) -> Tensor:
+    """[tiles, 3, side, side] as [tiles, patches, 3 * size * size], row by row."""
+    grid = pixels.unfold(2, size, size).unfold(3, size, size)
+    return grid.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2)

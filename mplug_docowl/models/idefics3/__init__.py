@@ -1,0 +1,1 @@
+"""SmolVLM and granite-docling."""

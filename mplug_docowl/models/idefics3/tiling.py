@@ -1,0 +1,61 @@
+"""Idefics3's tiles: the authors' cut, and a thriftier one."""
+
+import math
+
+from PIL import Image
+
+from mplug_docowl.models.tiles import Grid, split
+
+WHOLE = Grid(0, 0)  # the global tile alone
+_MAX_PER_SIDE = 6  # the vocabulary has labels for no more rows or columns
+_MAX_EDGE = 4096
+
+
+def authors_cut(
+    image: Image.Image, side: int, longest_edge: int, resample: int
+) -> tuple[Grid, list[Image.Image]]:
+    """Scales to `longest_edge`, then stretches to whole tiles. Each rounding is the authors'."""
+    is_wide = image.width >= image.height
+
+    def shorter(longer: int) -> int:
+        ratio = image.width / image.height
+        return int(longer / ratio if is_wide else longer * ratio)
+
+    def resized(longer: int, short: int) -> Image.Image:
+        return image.resize((longer, short) if is_wide else (short, longer), resample)
+
+    longest_edge = min(longest_edge, _MAX_EDGE)
+    short = shorter(longest_edge)
+    image = resized(longest_edge, max(short + short % 2, 1))
+    longer = math.ceil(longest_edge / side) * side
+    image = resized(longer, max(math.ceil(shorter(longer) / side), 1) * side)
+    return _with_global_tile(image, side, resample)
+
+
+def thrifty_cut(
+    image: Image.Image, side: int, max_tiles: int, resample: int
+) -> tuple[Grid, list[Image.Image]]:
+    """At most `max_tiles` beside the global one, and no more than the resolution needs."""
+    grids = [
+        Grid(rows, columns)
+        for rows in range(1, _MAX_PER_SIDE + 1)
+        for columns in range(1, _MAX_PER_SIDE + 1)
+        if rows * columns <= max(max_tiles, 1)
+    ]
+
+    def merit(grid: Grid) -> tuple[float, int]:
+        scales = (grid.columns * side / image.width, grid.rows * side / image.height)
+        return min(*scales, 0.9), -grid.rows * grid.columns
+
+    rows, columns = max(grids, key=merit)
+    stretched = image.resize((columns * side, rows * side), resample, reducing_gap=2)
+    return _with_global_tile(stretched, side, resample)
+
+
+def _with_global_tile(
+    stretched: Image.Image, side: int, resample: int
+) -> tuple[Grid, list[Image.Image]]:
+    if stretched.size == (side, side):
+        return WHOLE, [stretched]
+    grid = Grid(stretched.height // side, stretched.width // side)
+    return grid, [*split(stretched, side), stretched.resize((side, side), resample)]

@@ -1,0 +1,142 @@
+"""Linear layers with 8-bit weights (a scale per output) and activations (a scale per token).
+
+Llama activations have a few huge channels that would use up the whole 8-bit range. Both sides
+of the product are therefore turned by a block Hadamard matrix first, which leaves the product
+unchanged and spreads each outlier over its block. It needs no calibration data. A layer that
+is known to be `tame` skips the rotation, and on a CPU shares one scale among its tokens.
+"""
+
+import math
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from mplug_docowl.errors import describe
+from mplug_docowl.models.graph import Symbol, compile_graph
+from mplug_docowl.runtime.device import cpu_has
+
+_ROTATION_BLOCK = 32
+_TINY = 1e-20
+
+
+@cache
+def _hadamard(num_inputs: int, device: torch.device) -> Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < math.gcd(num_inputs, _ROTATION_BLOCK):
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
+    return (matrix / math.sqrt(len(matrix))).to(device)
+
+
+def _to_int8(x: Tensor, limit: int, is_rotated: bool) -> tuple[Tensor, Tensor]:
+    """The rows rounded to ±`limit`, and each row's step."""
+    x = x.float()
+    if is_rotated:
+        rotation = _hadamard(x.shape[1], x.device)
+        x = (x.reshape(-1, len(rotation)) @ rotation).view(x.shape)
+    step = x.abs().amax(1, keepdim=True).clamp_min_(_TINY).div_(limit)
+    return (x / step).round_().to(torch.int8), step
+
+
+@dataclass
+class Quantised:
+    values: Tensor  # int8, [in, out]
+    scale: Tensor  # [out]
+    is_rotated: bool
+
+    @classmethod
+    def empty(cls, num_inputs: int, num_outputs: int, is_rotated: bool) -> Self:
+        values = torch.empty(num_inputs, num_outputs, dtype=torch.int8)
+        return cls(values, torch.empty(num_outputs), is_rotated)
+
+    def fill(self, weight: Tensor, limit: int) -> None:
+        for start in range(0, len(weight), 256):
+            rows = slice(start, start + 256)
+            self.values.T[rows], self.scale[rows, None] = _to_int8(weight[rows], limit, self.is_rotated)
+
+
+class TorchLinear:
+    """cuBLASLt's product on a GPU, which wants its weights by columns and over 16 rows."""
+
+    def __init__(self, weight: Quantised, bias: Tensor | None, device: torch.device) -> None:
+        self._values = weight.values.to(device).T.contiguous().T
+        self._scale, self._is_rotated, self._bias = weight.scale.to(device), weight.is_rotated, bias
+
+    def __call__(self, x: Tensor) -> Tensor:
+        values, step = _to_int8(x, 127, self._is_rotated)
+        product = torch._int_mm(F.pad(values, (0, 0, 0, -len(x) % 32)), self._values)[: len(x)]
+        y = (product * self._scale).mul_(step)
+        return (y if self._bias is None else y.add_(self._bias)).to(x.dtype)
+
+
+class GraphLinear:
+    """ONNX Runtime's product. It joins a larger graph, or on first use becomes one by itself."""
+
+    def __init__(self, weight: Quantised, bias: Tensor | None, device: torch.device) -> None:
+        self._weight, self._bias, self._device = weight, bias, device
+        self._alone: Callable[[Tensor], Tensor] | None = None
+
+    def __call__(self, x: Any) -> Any:
+        if isinstance(x, Symbol):
+            return self._record(x)
+        if self._alone is None:
+            self._alone = compile_graph(self._record, (len(self._weight.values),))
+            del self._weight
+        return self._alone(x)
+
+    def _record(self, x: Symbol) -> Symbol:
+        weight, scale, microsoft = self._weight.values, self._weight.scale, "com.microsoft"
+        if not self._weight.is_rotated:
+            return x.op("DynamicQuantizeMatMul", weight, scale, None, self._bias, domain=microsoft)
+        rotation = _hadamard(len(weight), self._device)
+        blocks = x.op("Reshape", [-1, len(rotation)]).op("MatMul", rotation)
+        rotated = blocks.op("Reshape", [-1, len(weight)])
+        peak = rotated.op("Abs").op("ReduceMax", [1]).op("Add", _TINY)
+        zero = np.uint8(128)
+        values = rotated.op("Div", peak).op("QuantizeLinear", 1 / 127, zero)
+        y = values.op("MatMulIntegerToFloat", weight, 1 / 127, scale, zero, domain=microsoft)
+        y = y.op("Mul", peak)
+        return y if self._bias is None else y.op("Add", self._bias)
+
+
+@dataclass(frozen=True)
+class Int8Kernel:
+    name: str
+    max_weight: int
+    linear: type[TorchLinear] | type[GraphLinear]
+
+
+def kernel_for(device: torch.device) -> Int8Kernel:
+    if device.type != "cpu":
+        return Int8Kernel("torch", 127, TorchLinear)
+    # Without VNNI, x86 sums pairs of products in 16 bits, which full-range weights would overflow.
+    overflows = platform.machine() == "x86_64" and not cpu_has("avx512_vnni", "avx_vnni")
+    return Int8Kernel("onnxruntime", 63 if overflows else 127, GraphLinear)
+
+
+def check_kernel(kernel: Int8Kernel, device: torch.device) -> None:
+    """Raises unless the kernel runs here and gives the right product."""
+    weight, x = torch.randn(2, 64, 128, generator=torch.Generator().manual_seed(0))
+    expected = x @ weight.T
+    for is_rotated in (False, True):
+        quantised = Quantised.empty(128, 64, is_rotated)
+        quantised.fill(weight, kernel.max_weight)
+        result = kernel.linear(quantised, None, device)(x.to(device))
+        if not (result.cpu() - expected).norm() < 0.03 * expected.norm():
+            raise ArithmeticError("it computed a wrong product")
+
+
+def choose_kernel(device: torch.device, on_fallback: Callable[[str], None]) -> Int8Kernel | None:
+    kernel = kernel_for(device)
+    try:
+        check_kernel(kernel, device)
+    except Exception as error:
+        on_fallback(f"the {kernel.name} int8 kernel failed ({describe(error)}); using floats")
+        return None
+    return kernel

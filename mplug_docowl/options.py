@@ -1,0 +1,80 @@
+"""How models are run and documents are read. Each field is also a flag and a `DOCOWL_*` variable."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Literal, Self
+
+from platformdirs import user_cache_path
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import field_validator, model_validator
+
+from mplug_docowl.engine.messages import EngineOptions
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    backend: Literal["auto", "native", "transformers"] = "auto"
+    """Our own code where there is some for the model, and transformers otherwise."""
+    attention: Literal["auto", "flex", "sdpa", "eager"] = "auto"
+    """The attention kernel."""
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    """auto, cpu, mps, cuda or cuda:N."""
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    """The floating-point type to compute in."""
+    exact: bool = False
+    """The model alone, as its authors run it: their tiling, no added text, no quantisation."""
+    load_8bit: bool | None = None
+    """8-bit weights. By default on for Idefics3 models on a CPU, and off otherwise."""
+    ocr: Literal["auto", "always", "never"] = "auto"
+    """auto: OCR finds pages and evidence, and joins the prompt of Idefics3 models only."""
+    grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
+    """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
+    global_tile: bool | None = None
+    """DocOwl 1.5's overview tile. By default on, unless the model's name has "stage1"."""
+    speculate: bool = True
+    """Guess the next tokens from the page's text and check them in one pass."""
+    max_batch: PositiveInt = 8
+    """How many answers an engine writes at once."""
+    cache_dir: Path = Field(default_factory=lambda: user_cache_path("docowl"))
+    """Where prepared weights, read pages and uploads are kept."""
+    memory_cache_mb: NonNegativeInt | None = None
+    """Memory for read pages' keys and values. By default room for about two pages."""
+    disk_cache_mb: NonNegativeInt = 4096
+    """Disk for read pages. 0 keeps nothing about a document in the cache."""
+
+    max_pixels: PositiveInt = 210_000_000
+    """The largest picture."""
+    max_pages: PositiveInt = 5000
+    """The most pages in a file."""
+    max_images: PositiveInt = 32
+    """The most pictures and files in a request."""
+    max_tokens: PositiveInt = 8192
+    """The longest answer that may be asked for."""
+    max_text_chars: PositiveInt = 1_000_000
+    """The most characters in a request's messages, or in its schema."""
+    max_schema_depth: PositiveInt = 48
+    """How deeply a schema's JSON may nest."""
+    max_fields: PositiveInt = 200
+    """The most fields to extract at once."""
+    stall_timeout: PositiveFloat = 25
+    """Seconds without progress after which an engine or a worker counts as frozen."""
+    decode_timeout: PositiveFloat = 60
+    """Seconds that decoding one page, or its OCR, may take."""
+
+    @field_validator("dtype", mode="before")
+    @classmethod
+    def _spell_out(cls, name: object) -> object:
+        return {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32"}.get(str(name), name)
+
+    @model_validator(mode="after")
+    def _check_exact(self) -> Self:
+        if self.exact and (self.load_8bit or self.ocr == "always"):
+            raise ValueError("--exact cannot be combined with --load-8bit or --ocr always")
+        return self
+
+    def for_engine(self, model: str) -> EngineOptions:
+        shared = {field.name for field in fields(EngineOptions)} & Options.model_fields.keys()
+        return EngineOptions(model=model, **self.model_dump(include=shared))

@@ -1,0 +1,199 @@
+"""The narrow boundary: a `Request` goes in and a stream of events comes out.
+
+The worker, the controller's pool and a Ray handle all offer `Backend`. A stream ends with one
+`Done` or raises `DocOwlError`; closing it early cancels the work.
+"""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright page's width and height."""
+
+Detail = Literal["auto", "low", "high", "original"]
+Task = Literal["answer", "explain", "text", "markdown", "find", "region"]
+Role = Literal["system", "user", "assistant", "raw"]
+FinishReason = Literal["stop", "length", "repetition"]
+
+
+@dataclass(frozen=True)
+class FileRef:
+    id: str
+    sha256: str
+    name: str
+    detail: Detail = "auto"
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A message. A `raw` turn is a whole prompt, in which control tokens count as such."""
+
+    role: Role
+    parts: tuple[str | FileRef, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(part for part in self.parts if isinstance(part, str))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    max_tokens: int | None = None
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    # Always set, so that another engine can go on with the same random choices.
+    seed: int = field(default_factory=lambda: secrets.randbits(63))
+    stop: tuple[str, ...] = ()
+    stop_token_ids: tuple[int, ...] = ()
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    repetition_penalty: float = 1.0
+    top_logprobs: int = 0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    piece: tuple[int, ...]  # UTF-8 bytes, perhaps part of a character
+    logprob: float
+
+    @property
+    def text(self) -> str:
+        return bytes(self.piece).decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Token:
+    """A generated token. `text` is what it adds to the answer, which may be nothing yet."""
+
+    id: int
+    text: str
+    chosen: Candidate
+    top: tuple[Candidate, ...] = ()
+    type: Literal["token"] = "token"
+
+
+@dataclass(frozen=True)
+class Request:
+    """`prepare` reads a file ahead of its questions; `count` only measures a prompt."""
+
+    kind: Literal["chat", "ask", "extract", "prepare", "count"]
+    turns: tuple[Turn, ...]
+    model: str | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    schema: dict[str, Any] | None = None
+    pages: str | None = None
+    task: Task = "answer"
+    region: Box | None = None
+    timeout_s: float | None = None
+    resume: tuple[Token, ...] = ()  # already delivered, and never sent again
+    id: str = field(default_factory=lambda: secrets.token_hex(12))
+
+    @property
+    def files(self) -> list[FileRef]:
+        return [part for turn in self.turns for part in turn.parts if isinstance(part, FileRef)]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`generating` means that the prompt has passed every check."""
+
+    stage: Literal["downloading", "loading", "indexing", "reading", "generating"]
+    done: int = 0
+    total: int = 0
+    type: Literal["progress"] = "progress"
+
+    def __str__(self) -> str:
+        return f"{self.stage} {self.done / self.total:.0%}" if self.total else self.stage
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    page: int
+    box: Box
+    text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`found` is false, and `evidence` empty, when the page's text does not hold the answer."""
+
+    answer: str
+    confidence: float
+    page: int
+    found: bool
+    evidence: list[Evidence]
+    pages_ranked: list[int]
+    pages_read: list[int]
+    finish_reason: FinishReason
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class FieldSupport:
+    confidence: float
+    evidence: list[Evidence]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """`fields` is keyed by each value's JSON Pointer into `data`, such as `/buyer/name`."""
+
+    data: dict[str, Any]
+    fields: dict[str, FieldSupport]
+    pages_read: list[int]
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Done:
+    """`text` is the whole output. It starts with the text of the tokens sent before it."""
+
+    text: str
+    finish_reason: FinishReason
+    usage: Usage
+    context_length: int = 0
+    pages_read: dict[str, list[int]] = field(default_factory=dict)  # by file id
+    answer: Answer | None = None
+    extraction: Extraction | None = None
+    type: Literal["done"] = "done"
+
+
+Event = Progress | Token | Done
+Events = AsyncGenerator[Event, None]
+Emit = Callable[[Progress | Token], None]
+
+
+class Backend(Protocol):
+    def run(self, request: Request) -> Events: ...
+
+
+async def as_events(work: Callable[[Emit], Coroutine[Any, Any, Done]]) -> Events:
+    """Runs `work` as a task, and yields what it emits and then what it returns."""
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    task = asyncio.create_task(work(events.put_nowait))
+    task.add_done_callback(lambda _: events.put_nowait(None))
+    try:
+        while (event := await events.get()) is not None:
+            yield event
+        yield task.result()
+    finally:
+        task.cancel()
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())  # nobody will ask

@@ -1,0 +1,1 @@
+"""What this machine and environment can do: lock, device, attention, memory, children."""

@@ -1,0 +1,44 @@
+"""Compares what is installed with the lock."""
+
+import re
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+
+def lock_path() -> Path:
+    """A wheel carries the lock inside the package; a checkout has it at the top."""
+    package = Path(__file__).parents[1]
+    packaged = package / "requirements.lock"
+    return packaged if packaged.exists() else package.parent / "requirements.lock"
+
+
+@dataclass(frozen=True)
+class Drift:
+    name: str
+    locked: str
+    installed: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self.installed or 'missing'}, but the lock has {self.locked}"
+
+
+def pins(path: Path) -> list[Requirement]:
+    lines = re.findall(r"^[A-Za-z0-9][^\\#\n]*", path.read_text("utf-8"), re.MULTILINE)
+    requirements = (Requirement(line.strip()) for line in lines)
+    return [r for r in requirements if r.marker is None or r.marker.evaluate()]
+
+
+def find_drift() -> list[Drift]:
+    """A local suffix such as `+cpu` is a build of the same version, not drift."""
+    drift = []
+    for pin in pins(lock_path()):
+        try:
+            installed = metadata.version(pin.name)
+        except metadata.PackageNotFoundError:
+            installed = None
+        if installed is None or not pin.specifier.contains(installed, prereleases=True):
+            drift.append(Drift(pin.name, next(iter(pin.specifier)).version, installed))
+    return drift

@@ -1,0 +1,46 @@
+"""JSON schemas as decoding grammars."""
+
+import json
+from typing import Any
+
+from llguidance import LLMatcher
+
+from mplug_docowl.errors import DocOwlError
+
+# Unbounded white space lets a small model emit blanks until it runs out of tokens.
+_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+def parse_schema(source: str | bytes) -> dict[str, Any]:
+    try:
+        schema = json.loads(source)
+    except (ValueError, RecursionError) as error:
+        raise DocOwlError("invalid_schema", f"the schema is not JSON: {error}") from None
+    if not isinstance(schema, dict):
+        raise DocOwlError("invalid_schema", "the schema must be a JSON object")
+    return schema
+
+
+def grammar(schema: dict[str, Any]) -> str:
+    """Raises if the schema is invalid, or has a keyword that could not be enforced."""
+    try:
+        # Models usually begin an answer with a space.
+        lark = f'start: " "? value\nvalue: %json {json.dumps(schema | {"x-guidance": _LAYOUT})}'
+        result = LLMatcher.grammar_from_lark(lark)
+        problem = LLMatcher.validate_grammar(result)
+    except (ValueError, RecursionError) as error:
+        problem = str(error)
+    if problem:
+        raise DocOwlError(
+            "invalid_schema", f"the JSON schema cannot be used: {problem.splitlines()[0][:300]}"
+        )
+    return result
+
+
+def depth(value: object) -> int:
+    """How deeply a JSON value nests."""
+    level, num_levels = [value], 0
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        level = [c for v in level for c in (v.values() if isinstance(v, dict) else v)]  # type: ignore[attr-defined]
+        num_levels += 1
+    return num_levels

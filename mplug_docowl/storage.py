@@ -1,0 +1,139 @@
+"""Atomic writes, and a byte-bounded cache on disk whose entries check themselves."""
+
+import hashlib
+import logging
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import xxhash
+
+from mplug_docowl.errors import describe
+
+CACHE_VERSION = 1
+"""Raise it whenever the same key would hold other bytes; old entries then age out unread."""
+
+PARTIAL_SUFFIX = ".partial"
+_ABANDONED_AFTER_S = 600
+_CHECKSUM_BYTES = 16
+
+log = logging.getLogger(__name__)
+
+
+def digest(*parts: object) -> str:
+    """A key for values whose `repr` is complete and stable."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """Yields a file that takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    descriptor, partial = tempfile.mkstemp(PARTIAL_SUFFIX, dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Deletes what killed writers left behind."""
+    for path in folder.glob(f"*{PARTIAL_SUFFIX}"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_S:
+                path.unlink()
+
+
+class DiskCache:
+    """Least recently used entries go first. Several processes may share a folder.
+
+    A cache never fails its caller: a damaged entry is a miss, and a failed write sets `problem`.
+    An entry is its payload followed by an XXH3-128 checksum of the key and the payload.
+    """
+
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self.problem: str | None = None
+        self._folder = folder
+        self._max_bytes = max_bytes
+        self._room = 0  # bytes that may be written before the folder is measured again
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            payload = bytearray(max(self._path(key).stat().st_size - _CHECKSUM_BYTES, 0))
+        except OSError:
+            return None
+        return bytes(payload) if self.read_into(key, [payload]) else None
+
+    def read_into(self, key: str, buffers: Iterable[Any]) -> bool:
+        """Fills the buffers in order. After a miss they hold garbage."""
+        if not self._max_bytes:
+            return False
+        path = self._path(key)
+        checksum = xxhash.xxh3_128(path.name.encode())
+        try:
+            with path.open("rb") as file:
+                for buffer in buffers:
+                    file.readinto(buffer)
+                    checksum.update(buffer)
+                is_whole = file.read() == checksum.digest()
+        except OSError:
+            return False
+        with suppress(OSError):
+            if is_whole:
+                os.utime(path)
+            else:
+                log.warning("discarding damaged cache entry %s", path)
+                path.unlink()
+        return is_whole
+
+    def __contains__(self, key: str) -> bool:
+        return os.path.exists(self._path(key))
+
+    def put(self, key: str, buffers: Sequence[Any]) -> None:
+        num_bytes = sum(memoryview(buffer).nbytes for buffer in buffers) + _CHECKSUM_BYTES
+        if num_bytes > self._max_bytes:
+            return
+        path = self._path(key)
+        checksum = xxhash.xxh3_128(path.name.encode())
+        try:
+            with self._lock:
+                self._make_room(num_bytes)
+            with atomic_write(path) as file:
+                for buffer in buffers:
+                    file.write(buffer)
+                    checksum.update(buffer)
+                file.write(checksum.digest())
+        except OSError as error:
+            if self.problem is None:
+                self.problem = f"cannot write the cache in {self._folder}: {describe(error)}"
+                log.warning("%s", self.problem)
+        else:
+            self.problem = None
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"v{CACHE_VERSION}-{digest(key)}"
+
+    def _make_room(self, num_bytes: int) -> None:
+        if num_bytes > self._room:
+            remove_abandoned(self._folder)
+            entries = []
+            for path in self._folder.glob("v*"):
+                with suppress(FileNotFoundError):
+                    entries.append((path.stat(), path))
+            free = self._max_bytes - sum(stat.st_size for stat, _ in entries)
+            for stat, path in sorted(entries, key=lambda entry: entry[0].st_mtime):
+                if free >= num_bytes:
+                    break
+                path.unlink(missing_ok=True)
+                free += stat.st_size
+            # Other processes write here too, so the measurement is trusted only for a while.
+            self._room = min(free, self._max_bytes // 20)
+        self._room -= num_bytes

@@ -1,0 +1,1 @@
+"""The HTTP dialects: each is a thin adapter over the one boundary."""

@@ -1,0 +1,143 @@
+"""One HTTP request's use of the boundary: waiting, streaming, measuring and cancelling."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Annotated
+
+import fastapi
+from starlette.requests import ClientDisconnect
+
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Done, Event, Progress, Request, Token
+from worker.node import Node
+from worker.services import Services
+
+KEEP_ALIVE_S = 2
+_HOLD_HEADERS_S = 8
+
+log = logging.getLogger(__name__)
+
+
+class Call:
+    """The work runs as a task of its own, which ends when the HTTP request does."""
+
+    def __init__(self, http: fastapi.Request, timeout_s: float | None) -> None:
+        self.services: Services = http.app.state.services
+        self.node: Node = http.app.state.node
+        self.id: str = http.state.request_id
+        self.http = http
+        self._timeout_s = timeout_s
+        self._events: asyncio.Queue[Event | DocOwlError] = asyncio.Queue()  # one answer at most
+        self._is_settled = asyncio.Event()
+        self._failure: DocOwlError | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    async def result(self, request: Request) -> tuple[Done, list[Token]]:
+        self.start(request, lambda event: False)
+        await self._settle(None)
+        events = [event async for event in self.events()]
+        assert isinstance(events[-1], Done)
+        return events[-1], [event for event in events if isinstance(event, Token)]
+
+    async def open_stream(self, request: Request, is_sure: Callable[[Progress], bool]) -> None:
+        """Holds the headers until `is_sure`, or for a while, so that a refusal gets its status."""
+        self.start(request, is_sure)
+        await self._settle(_HOLD_HEADERS_S)
+
+    def start(self, request: Request, is_sure: Callable[[Progress], bool] = bool) -> None:
+        request = replace(request, id=self.id, timeout_s=self._timeout_s or request.timeout_s)
+        self._events, self._is_settled = asyncio.Queue(), asyncio.Event()
+        self._task = asyncio.create_task(self._pump(request, is_sure))
+
+    async def events(self) -> AsyncIterator[Event | None]:
+        """Ends after `Done`, or raises. None means that it is time for a keep-alive."""
+        while True:
+            try:
+                async with asyncio.timeout(KEEP_ALIVE_S):
+                    event = await self._events.get()
+            except TimeoutError:
+                yield None
+                continue
+            if isinstance(event, DocOwlError):
+                raise event
+            yield event
+            if isinstance(event, Done):
+                return
+
+    def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def _settle(self, timeout_s: float | None) -> None:
+        async def disconnection() -> None:
+            while (await self.http.receive())["type"] != "http.disconnect":
+                pass
+
+        gone, settled = map(asyncio.ensure_future, (disconnection(), self._is_settled.wait()))
+        try:
+            await asyncio.wait([gone, settled], timeout=timeout_s, return_when="FIRST_COMPLETED")
+            if gone.done():
+                raise ClientDisconnect
+        finally:
+            gone.cancel()
+            settled.cancel()
+        if self._failure:
+            raise self._failure
+
+    async def _pump(self, request: Request, is_sure: Callable[[Progress], bool]) -> None:
+        metrics, start, code, has_token = self.services.metrics, time.monotonic(), "cancelled", False
+        try:
+            async with aclosing(self.node.run(request)) as events:
+                async for event in events:
+                    self._events.put_nowait(event)
+                    if isinstance(event, Done):
+                        code = "ok"
+                        metrics.record(request.kind, event.usage, time.monotonic() - start)
+                    elif isinstance(event, Progress):
+                        if is_sure(event):
+                            self._is_settled.set()
+                    elif not has_token:
+                        has_token = True
+                        metrics.first_token.observe(time.monotonic() - start)
+        except Exception as error:
+            if not isinstance(error, DocOwlError):
+                log.exception("unexpected failure")
+                error = DocOwlError("internal_error", f"see the log for request {self.id}")
+            self._failure, code = error, error.code
+            self._events.put_nowait(error)
+            log.info("request failed", extra={"code": code})
+        finally:
+            self._is_settled.set()
+            metrics.requests.labels(request.kind, code).inc()
+
+
+async def _call(
+    http: fastapi.Request,
+    x_request_timeout: Annotated[
+        float | None, fastapi.Header(gt=0, le=1e6, description="Seconds to give the request.")
+    ] = None,
+) -> AsyncIterator[Call]:
+    call = Call(http, x_request_timeout)
+    try:
+        yield call
+    finally:
+        call.close()
+
+
+async def _services(http: fastapi.Request) -> Services:
+    services: Services = http.app.state.services
+    return services
+
+
+async def _node(http: fastapi.Request) -> Node:
+    node: Node = http.app.state.node
+    return node
+
+
+TheNode = Annotated[Node, fastapi.Depends(_node)]
+ThisCall = Annotated[Call, fastapi.Depends(_call)]
+Shared = Annotated[Services, fastapi.Depends(_services)]

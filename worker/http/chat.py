@@ -1,0 +1,109 @@
+"""`/v1/chat/completions` and `/v1/models`."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from fastapi import APIRouter
+from sse_starlette import EventSourceResponse
+
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Candidate, Done, Progress, Token
+from worker.http.call import KEEP_ALIVE_S, Call, TheNode, ThisCall
+from worker.http.chat_request import ChatRequest
+from worker.http.errors import error_body
+from worker.node import resolve_model
+
+router = APIRouter(prefix="/v1", tags=["OpenAI"])
+
+Json = dict[str, Any]
+
+
+def _model(name: str) -> Json:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "docowl"}
+
+
+@router.get("/models")
+async def list_models(node: TheNode) -> Json:
+    names = dict.fromkeys(status.model for status in node.status())
+    return {"object": "list", "data": [_model(name) for name in names]}
+
+
+@router.get("/models/{name:path}")
+async def get_model(name: str, node: TheNode) -> Json:
+    return _model(resolve_model(name, node.status()))
+
+
+@router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
+async def complete(body: ChatRequest, call: ThisCall) -> Any:
+    """Beyond OpenAI's fields, a reply has `pages_read` and each choice a `stop_reason`."""
+    request = await body.request(call.services)
+    if body.stream:
+        await call.open_stream(request, lambda progress: progress.stage == "generating")
+        return EventSourceResponse(_chunks(body, call), ping=KEEP_ALIVE_S)
+    done, tokens = await call.result(request)
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": done.text},
+        "logprobs": _logprobs(tokens) if body.logprobs else None,
+    }
+    reply = {"choices": [choice | _ending(done)], "usage": _usage(done)}
+    return _envelope(body, call, "chat.completion") | reply | {"pages_read": done.pages_read}
+
+
+def _envelope(body: ChatRequest, call: Call, kind: str) -> Json:
+    model = body.model or next((status.model for status in call.node.status()), "")
+    return {"id": f"chatcmpl-{call.id}", "object": kind, "created": int(time.time()), "model": model}
+
+
+def _ending(done: Done) -> Json:
+    reason = "stop" if done.finish_reason == "stop" else "length"
+    return {"finish_reason": reason, "stop_reason": done.finish_reason}
+
+
+def _usage(done: Done) -> Json:
+    usage = done.usage
+    return {
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.completion_tokens,
+        "total_tokens": usage.prompt_tokens + usage.completion_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+    }
+
+
+def _logprobs(tokens: Sequence[Token]) -> Json:
+    def entry(candidate: Candidate) -> Json:
+        return {"token": candidate.text, "logprob": candidate.logprob, "bytes": candidate.piece}
+
+    return {"content": [entry(t.chosen) | {"top_logprobs": list(map(entry, t.top))} for t in tokens]}
+
+
+async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:
+    envelope = _envelope(body, call, "chat.completion.chunk")
+    if body.stream_options.include_usage:
+        envelope["usage"] = None
+
+    def chunk(delta: Json, extra: Json | None = None, **choice: Any) -> Json:
+        choices = [{"index": 0, "delta": delta, "finish_reason": None} | choice]
+        return {"data": json.dumps(envelope | {"choices": choices} | (extra or {}))}
+
+    yield chunk({"role": "assistant", "content": ""})
+    num_sent = 0
+    try:
+        async for event in call.events():
+            if isinstance(event, Progress):
+                yield {"comment": str(event)}
+            elif isinstance(event, Token) and (event.text or body.logprobs):
+                num_sent += len(event.text)
+                logprobs = _logprobs([event]) if body.logprobs else None
+                yield chunk({"content": event.text}, logprobs=logprobs)
+            elif isinstance(event, Done):
+                if rest := event.text[num_sent:]:
+                    yield chunk({"content": rest})
+                yield chunk({}, {"pages_read": event.pages_read}, **_ending(event))
+                if body.stream_options.include_usage:
+                    yield chunk({}, {"choices": [], "usage": _usage(event)})
+    except DocOwlError as error:
+        yield {"data": error_body(error).model_dump_json()}
+    yield {"data": "[DONE]"}

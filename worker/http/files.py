@@ -1,0 +1,117 @@
+"""`/v1/files`: upload once, ask many times."""
+
+import asyncio
+import io
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import Field
+
+from mplug_docowl.documents.document import Document
+from mplug_docowl.documents.references import select_pages
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Detail, Request, Turn
+from worker.http.bodies import Body
+from worker.http.call import Shared, ThisCall
+from worker.services import Services
+from worker.uploads import Upload
+
+router = APIRouter(prefix="/v1/files", tags=["OpenAI"])
+
+_PREVIEW_SIZE = (1400, 4000)
+
+
+class UploadForm(Body):
+    file: UploadFile
+    purpose: str = Field(default="user_data", pattern=r"^[a-z_-]{1,32}$")
+    anchor: Literal["created_at"] = Field(default="created_at", alias="expires_after[anchor]")
+    seconds: int | None = Field(default=None, alias="expires_after[seconds]", ge=1, le=2_592_000)
+
+
+def _described(upload: Upload) -> dict[str, Any]:
+    times = {"created_at": int(upload.created_at), "expires_at": int(upload.expires_at)}
+    fields = upload.model_dump(include={"id", "bytes", "filename", "purpose"})
+    return fields | times | {"object": "file", "status": "processed"}
+
+
+async def _open(services: Services, upload: Upload) -> Document:
+    return await Document.open(upload.ref(), services.uploads.locate(upload.ref()), services.shelf)
+
+
+@router.post("")
+async def upload_file(
+    form: Annotated[UploadForm, Form(media_type="multipart/form-data")], services: Shared
+) -> dict[str, Any]:
+    """A file that cannot be read is refused. The reply also has its number of `pages`."""
+    name, uploads = form.file.filename or "file", services.uploads
+    upload = await asyncio.to_thread(uploads.add, form.file.file, name, form.purpose, form.seconds)
+    try:
+        document = await _open(services, upload)
+    except BaseException:
+        uploads.delete(upload.id)
+        raise
+    return _described(upload) | {"pages": document.outline.num_pages}
+
+
+@router.get("")
+def list_files(
+    services: Shared,
+    after: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 10_000,
+    order: Literal["asc", "desc"] = "desc",
+    purpose: str | None = None,
+) -> dict[str, Any]:
+    uploads = services.uploads.all()[:: 1 if order == "asc" else -1]
+    if after:
+        ids = [upload.id for upload in uploads]
+        if after not in ids:
+            raise DocOwlError("file_not_found", "`after` names no file")
+        uploads = uploads[ids.index(after) + 1 :]
+    uploads = [upload for upload in uploads if purpose in (None, upload.purpose)]
+    data = [_described(upload) for upload in uploads[:limit]]
+    return {"object": "list", "data": data, "has_more": len(uploads) > limit}
+
+
+@router.get("/{file_id}")
+def get_file(file_id: str, services: Shared) -> dict[str, Any]:
+    return _described(services.uploads.get(file_id))
+
+
+@router.get("/{file_id}/content", response_class=FileResponse)
+def get_content(file_id: str, services: Shared) -> FileResponse:
+    upload = services.uploads.get(file_id)
+    path = services.uploads.locate(upload.ref())
+    return FileResponse(path, media_type="application/octet-stream", filename=upload.filename)
+
+
+@router.delete("/{file_id}")
+def delete_file(file_id: str, services: Shared) -> dict[str, Any]:
+    services.uploads.delete(services.uploads.get(file_id).id)
+    return {"id": file_id, "object": "file", "deleted": True}
+
+
+@router.get("/{file_id}/pages/{number}", response_class=Response, tags=["documents"])
+async def get_page(file_id: str, number: int, services: Shared) -> Response:
+    """The page as a JPEG, upright, as the evidence's boxes refer to it."""
+    document = await _open(services, services.uploads.get(file_id))
+    select_pages(str(number), document.outline.num_pages)
+    image = await document.image(number)
+
+    def encode() -> bytes:
+        preview, jpeg = image.copy(), io.BytesIO()
+        preview.thumbnail(_PREVIEW_SIZE)
+        preview.save(jpeg, "JPEG", quality=88)
+        return jpeg.getvalue()
+
+    headers = {"cache-control": "private, max-age=600"}
+    return Response(await asyncio.to_thread(encode), headers=headers, media_type="image/jpeg")
+
+
+@router.post("/{file_id}/prepare", status_code=204, tags=["documents"])
+async def prepare_file(
+    file_id: str, call: ThisCall, model: str | None = None, detail: Detail = "auto"
+) -> None:
+    """Loads the model and reads or indexes the file, so that its first question is quick."""
+    turn = Turn("user", (call.services.uploads.get(file_id).ref(detail),))
+    await call.result(Request("prepare", (turn,), model))

@@ -1,0 +1,69 @@
+"""What the HTTP layer needs from whatever is behind it: a worker, a pool or Ray."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from mplug_docowl.engine.supervisor import State
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Backend
+
+
+@dataclass(frozen=True)
+class LockStatus:
+    ok: bool = True
+    drift: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    """One model on one worker. What only a loaded engine knows is null until its first load."""
+
+    address: str
+    model: str
+    state: State
+    aliases: list[str] = field(default_factory=list)
+    engine_pid: int | None = None
+    restarts: int = 0
+    attention: str | None = None
+    device: str | None = None
+    dtype: str | None = None
+    int8: str | None = None
+    family: str | None = None
+    progress: str | None = None
+    lock: LockStatus = field(default_factory=LockStatus)
+    degraded: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.model, *self.aliases]
+
+    @property
+    def accepts_requests(self) -> bool:
+        return self.state not in ("failed", "draining")
+
+
+class Node(Backend, Protocol):
+    is_draining: bool
+
+    @property
+    def queue_length(self) -> int: ...
+
+    def status(self) -> list[ModelStatus]:
+        """The latest known, at once. It loads nothing and counts as no use."""
+
+    async def refresh(self) -> None:
+        """Brings `status` up to date."""
+
+    async def start(self) -> None: ...
+
+    async def drain(self) -> None:
+        """Refuses new work, lets the rest finish for a while, and ends all child processes."""
+
+
+def resolve_model(name: str | None, offered: Sequence[ModelStatus]) -> str:
+    for status in offered:
+        if name is None or name in status.names:
+            return status.model
+    known = ", ".join(dict.fromkeys(status.model for status in offered))
+    raise DocOwlError("model_not_found", f"no model is named {str(name)[:100]!r}; there is {known}")

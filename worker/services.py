@@ -1,0 +1,14 @@
+"""The parts that one server process shares."""
+
+from mplug_docowl.documents.shelf import Shelf
+from worker.metrics import Metrics
+from worker.settings import Settings
+from worker.uploads import Uploads
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.uploads = Uploads(settings)
+        self.shelf = Shelf(settings)
+        self.metrics = Metrics()

@@ -1,0 +1,130 @@
+"""A server's settings: flags, then `DOCOWL_*` variables, then what the host says."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from mplug_docowl.options import DEFAULT_MODEL, Options
+
+Names = Annotated[list[str], NoDecode]
+
+# Variables by which a host shows that it, and not a person, starts the process.
+_HOST_MARKS = ("SPACE_ID", "K_SERVICE", "AIP_HTTP_PORT", "KUBERNETES_SERVICE_HOST")
+_PORT_VARIABLES = ("AIP_HTTP_PORT", "SAGEMAKER_BIND_TO_PORT", "PORT")
+_SAGEMAKER_MODEL, _ENDPOINTS_MODEL = Path("/opt/ml/model"), Path("/repository")
+
+
+def host_defaults() -> dict[str, Any]:
+    defaults: dict[str, Any] = {}
+    is_sagemaker = "SAGEMAKER_BIND_TO_PORT" in os.environ or _SAGEMAKER_MODEL.is_dir()
+    mounted = [f for f in (_SAGEMAKER_MODEL, _ENDPOINTS_MODEL) if (f / "config.json").exists()]
+    if is_sagemaker or mounted or any(name in os.environ for name in _HOST_MARKS):
+        defaults["host"] = "0.0.0.0"
+    if is_sagemaker:  # where a request gets 60 s, too few for a first load
+        defaults |= {"port": 8080, "preload": True}
+    if mounted:
+        defaults["model"] = [str(mounted[0])]
+    if port := next(filter(None, map(os.environ.get, _PORT_VARIABLES)), None):
+        defaults["port"] = port
+    return defaults
+
+
+class ModelSettings(BaseSettings, Options):
+    model_config = SettingsConfigDict(
+        env_prefix="DOCOWL_", env_ignore_empty=True, use_attribute_docstrings=True
+    )
+
+    model: Names = Field(default=[DEFAULT_MODEL], min_length=1)
+    """A hub name or a folder. Repeat it to offer several; the first is the default."""
+    strict_lock: bool = False
+    """Refuse to start unless the installed packages are those of the lock."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _split_names(cls, value: object, info: Any) -> object:
+        is_list = info.field_name in ("model", "model_names", "allow_url_host")
+        return value.split(",") if is_list and isinstance(value, str) else value
+
+
+class Settings(ModelSettings):
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: int = Field(default=7860, ge=0, le=65535)
+    """The port to listen on."""
+    api_key: SecretStr | None = Field(default=None, min_length=1)
+    """Required of every caller but the probes."""
+    root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*$")
+    """The sub-path under which a reverse proxy offers this server."""
+    model_names: Names = []
+    """Other names for the first model."""
+    worker_address: str | None = None
+    """The URL by which others reach this server."""
+    preload: bool = False
+    """Load at start instead of at the first request."""
+    idle_unload: PositiveFloat | None = None
+    """Seconds without a request after which a model's process ends."""
+    max_memory_mb: PositiveInt | None = None
+    """A limit for all models together. By default, whatever is free."""
+    max_queue: PositiveInt = 64
+    """The most requests running or waiting; more are answered with 429."""
+    max_body_mb: PositiveInt = 256
+    """The largest request."""
+    request_timeout: PositiveFloat = 3600
+    """Seconds after which a request is given up."""
+    drain_timeout: NonNegativeFloat = 20
+    """Seconds that answers get to finish after SIGTERM."""
+    worker_wait: NonNegativeFloat = 60
+    """Seconds that a controller holds a request while it has no worker for it."""
+    upload_dir: Path | None = None
+    """Where uploads are kept. By default, in the cache folder."""
+    upload_ttl: PositiveFloat = 86400
+    """Seconds after which an upload expires."""
+    max_uploads_mb: PositiveInt = 20480
+    """Disk for uploads."""
+    allow_url_host: Names = []
+    """A host, or host:port, from which image URLs may be fetched. Repeat it for several."""
+    stream_interval: PositiveInt = 1
+    """Tokens between two frames of /worker_generate_stream."""
+    seed: int | None = None
+    """The seed for requests that give none. By default each gets a random one."""
+    ssl: bool = False
+    """Serve HTTPS with the files that $SSL_KEYFILE and $SSL_CERTFILE name, as FastChat does."""
+    log_json: bool = True
+    """Log JSON lines instead of text for people."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_host(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # Kubernetes sets DOCOWL_PORT=tcp://... when a service is named docowl.
+        if str(given.get("port", "")).startswith("tcp://"):
+            del given["port"]
+        return host_defaults() | given
+
+    @model_validator(mode="after")
+    def _drop_repeats(self) -> Self:
+        self.model = list(dict.fromkeys(self.model))
+        return self
+
+    @model_validator(mode="after")
+    def _check_ssl(self) -> Self:
+        if self.ssl and not {"SSL_KEYFILE", "SSL_CERTFILE"} <= os.environ.keys():
+            raise ValueError("--ssl needs SSL_KEYFILE and SSL_CERTFILE in the environment")
+        return self
+
+    @property
+    def own_url(self) -> str:
+        """How a program on this machine reaches the server."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http{'s' * self.ssl}://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def address(self) -> str:
+        return (self.worker_address or self.own_url).rstrip("/")
+
+    @property
+    def auth_headers(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.api_key.get_secret_value()}"} if self.api_key else {}
