@@ -68,8 +68,13 @@ class RemoteMember:
     def models(self) -> list[ModelStatus]:
         if self.status.docowl_v1 is not None:
             return self.status.docowl_v1
-        reason = "a foreign worker: its state is unknown, and only /worker_generate_stream reaches it"
-        return [ModelStatus(self.address, n, "ready", degraded=[reason]) for n in self.status.model_names]
+        reason = (
+            "a foreign worker: its state is unknown, and only /worker_generate_stream reaches it"
+        )
+        return [
+            ModelStatus(self.address, n, "ready", degraded=[reason])
+            for n in self.status.model_names
+        ]
 
     def hear(self, status: WorkerStatus) -> None:
         self.status, self._heard_at = status, time.monotonic()
@@ -136,7 +141,9 @@ class RemoteMember:
 
     async def _send(self, file: FileRef) -> None:
         with self._uploads.locate(file).open("rb") as content:
-            reply = await self._client.post(f"{self.address}/internal/files", files={"file": content})
+            reply = await self._client.post(
+                f"{self.address}/internal/files", files={"file": content}
+            )
         _raise_if_error(reply.content)
         reply.raise_for_status()
 

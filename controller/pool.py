@@ -93,7 +93,9 @@ class Pool:
         return [
             member
             for member in self.members
-            if any((name is None or name in s.names) and s.state != "draining" for s in member.models)
+            if any(
+                (name is None or name in s.names) and s.state != "draining" for s in member.models
+            )
         ]
 
     def pick(self, members: list[Member]) -> Member:
@@ -151,7 +153,9 @@ class Pool:
 
     def _best(self, members: list[Member], model: str, request: Request) -> Member:
         """The worker that has read this document, unless it is busy; else the least loaded."""
-        healthy = [m for m in members if any(s.model == model and s.accepts_requests for s in m.models)]
+        healthy = [
+            m for m in members if any(s.model == model and s.accepts_requests for s in m.models)
+        ]
         members = healthy or members
         chosen = self.pick(members)
         if request.files:

@@ -19,7 +19,7 @@ _RELAYED = ("x-forwarded-for", "x-real-ip", "forwarded", "origin")
 
 
 class Registration(BaseModel):
-    worker_name: str = Field(pattern=r"^https?://[\w.:\[\]/~-]{1,300}$")
+    worker_name: str = Field(pattern=r"^https?://[A-Za-z0-9_.:\[\]/~-]+$", max_length=300)
     check_heart_beat: bool = True
     worker_status: WorkerStatus | None = None
     multimodal: bool = False
@@ -39,7 +39,9 @@ async def _may_register(request: Request, services: Shared) -> None:
     """A worker is sent users' documents. What a local proxy or browser passes on is not local."""
     peer = ipaddress.ip_address(request.client.host if request.client else "0.0.0.0")
     is_local = (getattr(peer, "ipv4_mapped", None) or peer).is_loopback
-    if not services.settings.api_key and (not is_local or any(h in request.headers for h in _RELAYED)):
+    if not services.settings.api_key and (
+        not is_local or any(h in request.headers for h in _RELAYED)
+    ):
         raise DocOwlError("forbidden", "without --api-key, workers may register from loopback only")
 
 

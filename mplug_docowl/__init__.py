@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mplug_docowl.api import DocumentQA
+    from mplug_docowl.compat import DocOwlInfer, ModelWorker
     from mplug_docowl.errors import DocOwlError
     from mplug_docowl.model import MPLUGDocOwlLlamaForCausalLM
     from mplug_docowl.model.builder import load_pretrained_model
@@ -15,17 +16,21 @@ __version__ = "0.1.0"
 __all__ = [
     "Answer",
     "DocOwlError",
+    "DocOwlInfer",
     "DocProcessor",
     "DocumentQA",
     "Evidence",
     "Extraction",
     "MPLUGDocOwlLlamaForCausalLM",
+    "ModelWorker",
     "load_pretrained_model",
 ]
 
 _MODULES = {
     "DocumentQA": "api",
     "DocOwlError": "errors",
+    "DocOwlInfer": "compat",
+    "ModelWorker": "compat",
     "DocProcessor": "processor",
     "MPLUGDocOwlLlamaForCausalLM": "model",
     "load_pretrained_model": "model.builder",

@@ -41,6 +41,6 @@ def depth(value: object) -> int:
     """How deeply a JSON value nests."""
     level, num_levels = [value], 0
     while level := [v for v in level if isinstance(v, dict | list)]:
-        level = [c for v in level for c in (v.values() if isinstance(v, dict) else v)]  # type: ignore[attr-defined]
+        level = [c for v in level for c in (v.values() if isinstance(v, dict) else v)]
         num_levels += 1
     return num_levels

@@ -1,12 +1,20 @@
 """Extracted values as spreadsheet cells."""
 
+import csv
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
-def cell(value: object) -> str:
+def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel the encoding
+
+
+def _cell(value: object) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if value is None:
         return ""

@@ -19,13 +19,23 @@ class Metrics:
             "docowl_requests", "Requests by outcome.", ["kind", "code"], registry=registry
         )
         self._duration = Histogram(
-            "docowl_request_seconds", "Time to answer.", ["kind"], buckets=_BUCKETS_S, registry=registry
+            "docowl_request_seconds",
+            "Time to answer.",
+            ["kind"],
+            buckets=_BUCKETS_S,
+            registry=registry,
         )
         self.first_token = Histogram(
-            "docowl_first_token_seconds", "Time to a first token.", buckets=_BUCKETS_S, registry=registry
+            "docowl_first_token_seconds",
+            "Time to a first token.",
+            buckets=_BUCKETS_S,
+            registry=registry,
         )
         self._tokens = Counter(
-            "docowl_tokens", "Tokens: prompt, cached (hits among those) and completion.", ["type"], registry=registry
+            "docowl_tokens",
+            "Tokens: prompt, cached (hits among those) and completion.",
+            ["type"],
+            registry=registry,
         )
         self.failovers = Counter(
             "docowl_failovers", "Requests moved off a lost worker.", registry=registry
@@ -49,7 +59,9 @@ class _StatusCollector(Collector):
             "docowl_queue_length", "Requests running or waiting.", self._node.queue_length
         )
         labels = ["worker", "model"]
-        state = GaugeMetricFamily("docowl_model_state", "1 for the state.", labels=[*labels, "state"])
+        state = GaugeMetricFamily(
+            "docowl_model_state", "1 for the state.", labels=[*labels, "state"]
+        )
         restarts = CounterMetricFamily("docowl_engine_restarts", "Engine restarts.", labels=labels)
         fallbacks = GaugeMetricFamily("docowl_fallbacks", "Fallbacks in force.", labels=labels)
         for status in self._node.status():

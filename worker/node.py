@@ -44,7 +44,8 @@ class ModelStatus:
 
 
 class Node(Backend, Protocol):
-    is_draining: bool
+    @property
+    def is_draining(self) -> bool: ...
 
     @property
     def queue_length(self) -> int: ...

@@ -16,7 +16,7 @@ from worker.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def configure_logging(as_json: bool) -> None:
+def _configure_logging(as_json: bool) -> None:
     processors = structlog.processors
     render = processors.JSONRenderer() if as_json else structlog.dev.ConsoleRenderer(colors=False)
     handler = logging.StreamHandler(sys.stderr)
@@ -57,6 +57,7 @@ class _DrainingServer(uvicorn.Server):
 
 
 def run(app: FastAPI, node: Node, settings: Settings) -> None:
+    _configure_logging(settings.log_json)
     config = uvicorn.Config(
         app,
         settings.host,

@@ -4,8 +4,15 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, model_validator
-from pydantic import field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from mplug_docowl.options import DEFAULT_MODEL, Options
@@ -127,4 +134,6 @@ class Settings(ModelSettings):
 
     @property
     def auth_headers(self) -> dict[str, str]:
-        return {"authorization": f"Bearer {self.api_key.get_secret_value()}"} if self.api_key else {}
+        return (
+            {"authorization": f"Bearer {self.api_key.get_secret_value()}"} if self.api_key else {}
+        )

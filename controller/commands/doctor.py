@@ -30,12 +30,15 @@ class Doctor(ModelSettings):
     def run(self) -> int:
         num_failures = 0
         for name, problem, fix in self._checks():
-            print(f"FAIL  {name}: {problem}\n      fix: {fix}" if problem else f"ok    {name}", flush=True)
+            print(
+                f"FAIL  {name}: {problem}\n      fix: {fix}" if problem else f"ok    {name}",
+                flush=True,
+            )
             num_failures += bool(problem)
         return int(num_failures > 0)
 
     def _checks(self) -> Iterator[tuple[str, str | None, str]]:
-        install = f"{sys.executable} -m pip install -r {lock_path()}"
+        install = f"{sys.executable} -m pip install --no-deps -r {lock_path()}"
         yield "versions match the lock", "; ".join(map(str, find_drift())), install
         yield f"{self.cache_dir} is writable", self._write_problem(), "choose another --cache-dir"
         has_torch = True
@@ -66,4 +69,6 @@ def _import_problem(module: str) -> str | None:
     except subprocess.TimeoutExpired:
         return f"it took over {_TIMEOUT_S} s"
     last_line = result.stderr.strip().rpartition("\n")[2]
-    return (last_line or f"it crashed with status {result.returncode}") if result.returncode else None
+    return (
+        (last_line or f"it crashed with status {result.returncode}") if result.returncode else None
+    )

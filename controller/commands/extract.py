@@ -5,8 +5,6 @@ beside a CSV. A line is `{"version": 1, "file", "key", ...}`, where `key` is a h
 content, the schema and the settings. A second run skips the files whose lines still hold.
 """
 
-import csv
-import io
 import json
 import sys
 from collections.abc import Iterable
@@ -21,11 +19,12 @@ from tqdm import tqdm
 from controller.commands.ask import Reading, printable
 from mplug_docowl.answers.fields import fields_of
 from mplug_docowl.answers.service import check_schema
-from mplug_docowl.api import DocumentQA, local_file
+from mplug_docowl.api import DocumentQA
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.schemas import parse_schema
+from mplug_docowl.session import local_file
 from mplug_docowl.storage import atomic_write, digest
-from mplug_docowl.tables import cell, column_name, value_at
+from mplug_docowl.tables import column_name, to_csv, value_at
 
 Record = dict[str, Any]
 
@@ -53,7 +52,9 @@ class Extract(Reading):
         try:
             with tqdm(total=len(files), unit="file", disable=False) as bar, self.reader(bar) as qa:
                 for name, path in files.items():
-                    if (record := self._extract(qa, schema, name, path, records.get(name))) is not None:
+                    if (
+                        record := self._extract(qa, schema, name, path, records.get(name))
+                    ) is not None:
                         records[name] = record
                         _append(journal, record)
                         if "error" in record:
@@ -74,7 +75,9 @@ class Extract(Reading):
             raise DocOwlError("invalid_request", "--output must end in .jsonl or .csv")
         journal = self.output.with_name(f"{self.output.name}.jsonl")
         if self.output.exists() and not journal.exists():
-            raise DocOwlError("invalid_request", f"{self.output} exists, and has no journal to resume")
+            raise DocOwlError(
+                "invalid_request", f"{self.output} exists, and has no journal to resume"
+            )
         return journal
 
     def _files(self, journal: Path | None) -> dict[str, Path]:
@@ -116,7 +119,9 @@ def _line(record: Record) -> bytes:
 def _read(journal: Path) -> dict[str, Record]:
     """Drops a line that an interruption cut short, and refuses a file that is not a journal."""
     *lines, unfinished = (journal.read_bytes() if journal.exists() else b"").split(b"\n")
-    if not all(line.startswith(_START) for line in lines) or not _START.startswith(unfinished[: len(_START)]):
+    if not all(line.startswith(_START) for line in lines) or not _START.startswith(
+        unfinished[: len(_START)]
+    ):
         raise DocOwlError("invalid_request", f"{journal} exists, and is not from `docowl extract`")
     _replace(journal, b"".join(line + b"\n" for line in lines))
     return {record["file"]: record for record in map(json.loads, lines)}
@@ -136,10 +141,8 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def _as_csv(records: Iterable[Record], pointers: list[str]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
     columns = [column_name(p) + suffix for p in pointers for suffix in ("", " confidence", " page")]
-    writer.writerow(map(cell, ["file", *columns, "error"]))
+    rows: list[list[Any]] = [["file", *columns, "error"]]
     for record in records:
         row = [record["file"]]
         for pointer in pointers:
@@ -148,5 +151,5 @@ def _as_csv(records: Iterable[Record], pointers: list[str]) -> bytes:
                 row += [value_at(record["data"], pointer), support["confidence"], page]
             else:
                 row += [None] * 3
-        writer.writerow(map(cell, [*row, record.get("error", {}).get("message")]))
-    return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel the encoding
+        rows.append([*row, record.get("error", {}).get("message")])
+    return to_csv(rows)

@@ -10,7 +10,7 @@ from worker.settings import ModelSettings
 class Pull(ModelSettings):
     """Fetches models, or their newest versions, into the Hugging Face cache, for offline use."""
 
-    names: CliPositionalArg[list[str]] = []  # noqa: RUF012
+    names: CliPositionalArg[list[str]] = []
 
     def run(self) -> None:
         for name in self.names or self.model:

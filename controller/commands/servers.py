@@ -7,17 +7,17 @@ from pydantic import Field, model_validator
 from pydantic_settings import CliSuppress
 
 from controller import routes
+from controller.front import FrontSettings
 from controller.pool import Pool
-from controller.ui.mount import LatePage
 from worker import server
 from worker.http.app import create_app
-from worker.services import Services
 from worker.membership import stay_registered
+from worker.services import Services
 from worker.settings import Settings
 from worker.worker import Worker
 
 
-class Serve(Settings):
+class Serve(FrontSettings):
     """A controller, a worker and the page, on one port."""
 
     has_worker: ClassVar[bool] = True
@@ -25,19 +25,12 @@ class Serve(Settings):
 
     dispatch_method: Literal["shortest_queue", "lottery"] = "shortest_queue"
     """How to choose among workers that have not read the document."""
-    ui: bool = True
-    """Serve the page."""
 
     def run(self) -> None:
-        server.configure_logging(self.log_json)
         services = Services(self)
         worker = Worker(services) if self.has_worker else None
         pool = Pool(services, worker, by_lottery=self.dispatch_method == "lottery")
-        page = LatePage(self)
-        app = create_app(services, pool, [routes.make_router(pool)], [page.run] if self.ui else [])
-        if self.ui:
-            app.router.default = page
-        server.run(app, pool, self)
+        self.serve(services, pool, [routes.make_router(pool)])
 
 
 class Controller(Serve):
@@ -87,7 +80,6 @@ class WorkerCommand(Settings):
         return self
 
     def run(self) -> None:
-        server.configure_logging(self.log_json)
         services = Services(self)
         worker = Worker(services)
         register = partial(stay_registered, worker, self, self.controller_address)

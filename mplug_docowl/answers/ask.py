@@ -8,7 +8,7 @@ from mplug_docowl.answers.reader import Reader
 from mplug_docowl.answers.search import Finding, best_match, search, with_last_turn
 from mplug_docowl.documents.ranking import Ranking
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Answer, Done, Evidence, Progress, Usage
+from mplug_docowl.protocol import Answer, Done, Evidence, FinishReason, Progress, Usage
 
 _SHORT_ANSWER_TOKENS = 96
 _MAX_PAGES_RANKED = 20
@@ -52,7 +52,9 @@ async def _answer(reader: Reader, ranking: Ranking, question: str) -> Finding:
     if task == "find" or (task == "explain" and reader.traits.family != "docowl2"):
         ranking = Ranking(ranking.pages[:1])
     prompt = _prompt(reader, question)
-    finding = await search(reader, ranking, question, prompt, may_stream=True, max_tokens=max_tokens)
+    finding = await search(
+        reader, ranking, question, prompt, may_stream=True, max_tokens=max_tokens
+    )
     if task == "find":
         boxes = tasks.boxes_in(finding.answer)
         return replace(finding, evidence=[Evidence(finding.page, box, question) for box in boxes])
@@ -85,11 +87,15 @@ async def _transcribe(reader: Reader, numbers: list[int]) -> Finding:
             region=None if reader.traits.is_docowl else request.region,
         )
         results.append(done)
-        typical = mean(confidence.signs([t], None, 0)["probability"] for t in tokens) if tokens else 0
+        typical = (
+            mean(confidence.signs([t], None, 0)["probability"] for t in tokens) if tokens else 0
+        )
         signs.append(confidence.signs([], None, 0) | {"probability": typical})
         if request.region:
             places.append(Evidence(number, request.region, done.text))
     text = "\n\n".join(done.text for done in results)
-    reason = next((d.finish_reason for d in results if d.finish_reason != "stop"), "stop")
+    reason: FinishReason = next(
+        (d.finish_reason for d in results if d.finish_reason != "stop"), "stop"
+    )
     weakest = min(signs, key=confidence.confidence)
     return Finding(Done(text, reason, Usage()), text, numbers[0], places, weakest)

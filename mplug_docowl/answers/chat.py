@@ -18,7 +18,9 @@ async def chat(reader: Reader) -> Done:
         if len(numbers) > limit:
             ranking = await reader.rank(file, question)
             pages[file] = sorted(ranking.pages[: min(ranking.num_named or limit, limit)])
-    done, _ = await reader.generate(request.turns, pages, question, stream=True, schema=request.schema)
+    done, _ = await reader.generate(
+        request.turns, pages, question, stream=True, schema=request.schema
+    )
     return done
 
 

@@ -9,7 +9,14 @@ from collections.abc import Sequence
 from mplug_docowl.answers.evidence import Match
 from mplug_docowl.protocol import Token
 
-WEIGHTS = {"bias": -1.5, "probability": 2.0, "found": 1.0, "closeness": 1.0, "lead": 1.0, "rank": -0.5}
+WEIGHTS = {
+    "bias": -1.5,
+    "probability": 2.0,
+    "found": 1.0,
+    "closeness": 1.0,
+    "lead": 1.0,
+    "rank": -0.5,
+}
 
 
 def signs(tokens: Sequence[Token], match: Match | None, rank: int) -> dict[str, float]:

@@ -54,7 +54,11 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
         before, after = text[: chars[start][0]][-2:], text[chars[end - 1][0] + 1 :][:3]
         if wanted[0].isdigit() and re.search(r"\d[.,]?$", before):
             return False
-        if wanted[-1].isdigit() and re.match(r"[.,]?\d", after) and not re.match(r"\.00?(?!\d)", after):
+        if (
+            wanted[-1].isdigit()
+            and re.match(r"[.,]?\d", after)
+            and not re.match(r"\.00?(?!\d)", after)
+        ):
             return False
         is_short_word = len(wanted) < _MIN_FUZZY_CHARS and wanted.isascii() and wanted.isalpha()
         return not (is_short_word and (before[-1:].isalpha() or after[:1].isalpha()))
@@ -63,7 +67,10 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
         is_number = wanted.replace(".", "").isdigit()
         return not is_number or owners[chars[start][0]] == owners[chars[end - 1][0]]
 
-    spans = [(m.start(), m.start() + len(wanted)) for m in re.finditer(f"(?={re.escape(wanted)})", haystack)]
+    spans = [
+        (m.start(), m.start() + len(wanted))
+        for m in re.finditer(f"(?={re.escape(wanted)})", haystack)
+    ]
     spans = [span for span in spans if stands_alone(*span) and is_one_number(*span)]
     similarity = 1.0
     if not spans:

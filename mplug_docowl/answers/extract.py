@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from mplug_docowl.answers import tasks, values
 from mplug_docowl.answers.fields import Field, fields_of
 from mplug_docowl.answers.reader import Reader
-from mplug_docowl.answers.search import Finding, best_match, search
+from mplug_docowl.answers.search import Finding, search
 from mplug_docowl.documents.ranking import Ranking
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
+from mplug_docowl.protocol import Done, Extraction, FieldSupport, Progress, Usage
 
 _VALUE_TOKENS = 96
 _MIN_CONFIDENCE = 0.3
@@ -65,7 +64,9 @@ async def _is_absent(reader: Reader, finding: Finding) -> bool:
 async def _structure(reader: Reader, ranking: Ranking, field: Field) -> tuple[object, FieldSupport]:
     """A list is written as JSON under its schema. Items that the page does not have are dropped."""
     prompt = f"{field.question} Answer in JSON."
-    finding = await search(reader, Ranking(ranking.pages[:1]), field.question, prompt, schema=field.schema)
+    finding = await search(
+        reader, Ranking(ranking.pages[:1]), field.question, prompt, schema=field.schema
+    )
     if finding.done.finish_reason != "stop":
         raise DocOwlError("limit_exceeded", "unfinished")
     return json.loads(finding.done.text), FieldSupport(0.0, [])

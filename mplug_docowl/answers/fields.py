@@ -71,7 +71,9 @@ def fields_of(schema: dict[str, Any], max_fields: int) -> list[Field]:
     if not found or not found[0].path:
         raise DocOwlError("invalid_schema", "the schema must be an object with `properties`")
     if len(found) > max_fields:
-        raise DocOwlError("limit_exceeded", f"the schema has over {max_fields} fields (--max-fields)")
+        raise DocOwlError(
+            "limit_exceeded", f"the schema has over {max_fields} fields (--max-fields)"
+        )
     return found
 
 
@@ -85,7 +87,9 @@ def _walk(node: Any, root: dict[str, Any], path: tuple[str, ...], hops: int) -> 
         yield from _walk((target if isinstance(target, dict) else {}) | node, root, path, hops + 1)
         return
     for keyword in ("anyOf", "oneOf", "allOf"):
-        choices = [c for c in node.get(keyword, []) if isinstance(c, dict) and c.get("type") != "null"]
+        choices = [
+            c for c in node.get(keyword, []) if isinstance(c, dict) and c.get("type") != "null"
+        ]
         if len(choices) == 1:
             del node[keyword]
             yield from _walk(choices[0] | node, root, path, hops + 1)

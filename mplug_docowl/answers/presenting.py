@@ -112,4 +112,8 @@ def _text(page: Page, question: str, max_chars: int) -> str:
                 max_chars -= len(rows[i])
         rows = [row for i, row in enumerate(rows) if i in kept]
     text = "\n".join(rows)
-    return os.environ.get("X_FMT", "Text on the page:\n{}\n\n").format(text) if len(text) >= _MIN_TEXT_CHARS else ""
+    return (
+        os.environ.get("X_FMT", "Text on the page:\n{}\n\n").format(text)
+        if len(text) >= _MIN_TEXT_CHARS
+        else ""
+    )

@@ -11,8 +11,8 @@ from mplug_docowl.answers.presenting import TEXT_CHARS, Shown, present
 from mplug_docowl.documents.document import Document
 from mplug_docowl.documents.ranking import Ranking
 from mplug_docowl.documents.references import select_pages
-from mplug_docowl.engine.supervisor import Supervisor
 from mplug_docowl.engine.messages import Generation, Message, Picture, Traits
+from mplug_docowl.engine.supervisor import Supervisor
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Box, Done, Emit, FileRef, Progress, Request, Token, Turn, Usage
@@ -68,8 +68,10 @@ class Reader:
             return await next(s for v in shown.values() for s in v if s.picture.key == key).render()
 
         def parts(turn: Turn) -> tuple[str | Picture, ...]:
-            groups = ([p] if isinstance(p, str) else [s.picture for s in shown[p]] for p in turn.parts)
-            return tuple(part for group in groups for part in group)  # type: ignore[attr-defined]
+            groups = (
+                [p] if isinstance(p, str) else [s.picture for s in shown[p]] for p in turn.parts
+            )
+            return tuple(part for group in groups for part in group)
 
         max_chars = TEXT_CHARS
         while True:
@@ -104,7 +106,9 @@ class Reader:
             for number in numbers:
                 self.emit(Progress("reading"))
                 document = self.documents[file]
-                shown[file] += await present(document, number, self.traits, question, max_chars, region)
+                shown[file] += await present(
+                    document, number, self.traits, question, max_chars, region
+                )
         return shown
 
     def _check_pictures(self, count: int) -> None:

@@ -39,5 +39,5 @@ def _date(text: str) -> str | None:
             for day_first, default in ((True, datetime(2000, 1, 1)), (False, datetime(2004, 3, 3)))
         }
         if len(readings) == 1:
-            return readings.pop().isoformat()
+            return str(readings.pop())
     return None

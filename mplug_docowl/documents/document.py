@@ -107,9 +107,7 @@ class Document:
             await read(numbers[start : start + _PAGES_PER_BATCH])
         return summaries
 
-    async def _decode(
-        self, function: Callable[[Path, *Arguments], T], *arguments: *Arguments
-    ) -> T:
+    async def _decode(self, function: Callable[[Path, *Arguments], T], *arguments: *Arguments) -> T:
         try:
             return await self.shelf.decoder.call(function, self.path, *arguments)
         except DocOwlError as error:

@@ -35,7 +35,9 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except (DocOwlError, MemoryError):
         raise
     except Exception as error:  # decoders raise all kinds
-        raise DocOwlError("unreadable_file", f"the image is truncated or damaged ({error})") from None
+        raise DocOwlError(
+            "unreadable_file", f"the image is truncated or damaged ({error})"
+        ) from None
 
 
 def _page_frames(image: Image.Image) -> list[int]:

@@ -51,7 +51,7 @@ def recognise(image: Image.Image) -> list[Line]:
     read = transcribe(TextRecInput(img=crops))
     return [
         Line(text.strip(), clamp([*points.min(0), *points.max(0)]))
-        for points, text, score in zip(corners, read.txts, read.scores, strict=True)
+        for points, text, score in zip(corners, read.txts or (), read.scores, strict=True)
         if score >= _MIN_SCORE and text.strip()
     ]
 

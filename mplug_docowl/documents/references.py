@@ -43,7 +43,9 @@ _REFERENCE = re.compile(
     r"|\b(?P<cover>(?:cover|front|title)\s+(?:page|sheet|slide|cover)"
     r"|(?:on|in|of|from)\s+(?:the|its)\s+cover(?!\s+letter))\b"
 )
-_FOLIO = re.compile(r"(?:^|\bpage\s*)\W{0,2}(\d{1,4})\b(?![.,/:]\d)|(?<![\d.,/:$])(\d{1,4})\W{0,2}$")
+_FOLIO = re.compile(
+    r"(?:^|\bpage\s*)\W{0,2}(\d{1,4})\b(?![.,/:]\d)|(?<![\d.,/:$])(\d{1,4})\W{0,2}$"
+)
 
 
 def select_pages(selection: str | None, num_pages: int) -> list[int]:

@@ -94,7 +94,9 @@ class Engine:
 
     def _load(self) -> Runner:
         options = self._options
-        folder = find_model(options.model, lambda *counts: self._pulse(Progress("downloading", *counts)))
+        folder = find_model(
+            options.model, lambda *counts: self._pulse(Progress("downloading", *counts))
+        )
         checkpoint = Checkpoint(folder)
         may_use_flex = options.attention in ("auto", "flex")
         flex_problem = probe_flex_import() if may_use_flex else lambda: None
@@ -110,15 +112,25 @@ class Engine:
 
             settle_attention()
             return TransformersRunner(checkpoint, options, runtime, self._fall_back)
-        family = loading.load_family(
-            checkpoint, options, runtime, self._fall_back, self._pulse
-        )
+        family = loading.load_family(checkpoint, options, runtime, self._fall_back, self._pulse)
         settle_attention()
         self._runtime = family.decoder.runtime
         p = self._runtime.precision
-        arithmetic = (p.device.type, p.dtype, p.int8 and p.int8.max_weight, p.compact, torch.__version__)
+        arithmetic = (
+            p.device.type,
+            p.dtype,
+            p.int8 and p.int8.max_weight,
+            p.compact,
+            torch.__version__,
+        )
         is_stage_1 = "stage1" in options.model.lower()
-        settings = (__import__('os').environ.get('X_TAME'), options.exact, options.grid, options.global_tile, is_stage_1)
+        settings = (
+            __import__("os").environ.get("X_TAME"),
+            options.exact,
+            options.grid,
+            options.global_tile,
+            is_stage_1,
+        )
         fingerprint = digest(checkpoint.fingerprint, arithmetic, settings)
         return NativeRunner(family, options, self._disk, fingerprint, self._fall_back)
 

@@ -37,7 +37,7 @@ class StaticStep:
         return self._logits
 
     def _capture(self) -> None:
-        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             self._compute()  # libraries set themselves up on a first call, which cannot be captured

@@ -40,7 +40,9 @@ class TransformersRunner:
         self._runtime, self._on_fallback = runtime, on_fallback
         self._precision = precision = runtime.precision
         num_parameters = sum(shape.numel() for _, shape in checkpoint.index.values())
-        check_fits(options, precision.device, num_parameters * precision.dtype.itemsize, "free some")
+        check_fits(
+            options, precision.device, num_parameters * precision.dtype.itemsize, "free some"
+        )
         stand_in_for_broken_imports()
         self._load(checkpoint)
         text = self._model.config.get_text_config()
@@ -51,7 +53,9 @@ class TransformersRunner:
 
         tokenizer = self._processor.tokenizer
         size = max(text.vocab_size, len(tokenizer))
-        self.vocabulary = Vocabulary(ends, lambda: from_tokenizer(tokenizer, size, ends[0], slices=[]))
+        self.vocabulary = Vocabulary(
+            ends, lambda: from_tokenizer(tokenizer, size, ends[0], slices=[])
+        )
         added = tokenizer.added_tokens_decoder.values()
         self._controls = [token.content for token in added if token.special]
         self._queue: deque[tuple[Job, Any]] = deque()
@@ -60,7 +64,7 @@ class TransformersRunner:
     def _load(self, checkpoint: Checkpoint) -> None:
         import transformers
 
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()
         auto: Any = transformers
         source = {"local_files_only": True, "trust_remote_code": False}
         self._processor = auto.AutoProcessor.from_pretrained(checkpoint.folder, **source)
@@ -100,14 +104,18 @@ class TransformersRunner:
     def add(self, job: Job) -> None:
         pictures = job.generation.pictures
         if any(picture.max_tiles is not None for picture in pictures):
-            raise DocOwlError("unsupported_option", "`detail: low` needs a natively supported model")
+            raise DocOwlError(
+                "unsupported_option", "`detail: low` needs a natively supported model"
+            )
         job.ask_for_pixels({picture.key for picture in pictures})
         if job.awaited:
             return
         try:
             inputs = self._inputs(job)
         except (ValueError, TemplateError) as error:
-            raise DocOwlError("invalid_request", f"the model's processor refused: {error}") from None
+            raise DocOwlError(
+                "invalid_request", f"the model's processor refused: {error}"
+            ) from None
         job.images.clear()
         job.begin(inputs["input_ids"].shape[1], self.traits.context_length)
         if not job.is_over:
@@ -155,7 +163,9 @@ class TransformersRunner:
             job.fail(error)
         except Exception as error:
             if is_out_of_memory(error):
-                job.fail(DocOwlError("out_of_memory", "there is not enough memory for this request"))
+                job.fail(
+                    DocOwlError("out_of_memory", "there is not enough memory for this request")
+                )
             elif self._runtime.attention.name == "eager":
                 raise
             else:
@@ -177,7 +187,7 @@ class TransformersRunner:
                 raise _Over
             return torch.full_like(logits, -torch.inf).index_fill_(1, ids.new_tensor([token_id]), 0)
 
-        self._model.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+        self._model.generation_config = GenerationConfig(
             max_new_tokens=job.max_tokens + 1, do_sample=False, pad_token_id=0, use_cache=True
         )
         self._model.generate(**inputs, logits_processor=[choose])

@@ -78,9 +78,13 @@ class Job:
             raise DocOwlError("internal_error", "the model gave NaN; try --dtype float32")
 
         def candidate(number: int) -> Candidate:
-            return Candidate(tuple(self._vocabulary.piece(number)), max(float(logprobs[number]), -9999.0))
+            return Candidate(
+                tuple(self._vocabulary.piece(number)), max(float(logprobs[number]), -9999.0)
+            )
 
-        best = logprobs.topk(sampling.top_logprobs).indices.tolist() if sampling.top_logprobs else []
+        best = (
+            logprobs.topk(sampling.top_logprobs).indices.tolist() if sampling.top_logprobs else []
+        )
         text = self._append(token_id)
         self.send(Token(token_id, text, candidate(token_id), tuple(map(candidate, best))))
         self._finish_if_due()

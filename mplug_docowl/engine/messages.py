@@ -37,6 +37,7 @@ class Traits:
 
     family: Literal["idefics3", "docowl1.5", "docowl2", "transformers"]
     context_length: int
+    tile_side: int | None = None
     max_pictures: int | None = None
     is_tunable: bool = False  # measured to gain from the page's text and from fewer tiles
 

@@ -157,7 +157,9 @@ class NativeRunner:
             assert sequence.prefix
             sequence.prefix.cache.length = min(sequence.num_computed, len(sequence.labels) - 1)
         held = self._prefixes.num_bytes
-        if len(running) > 1 and held == sum(s.prefix.cache.data.nbytes for s in running if s.prefix):
+        if len(running) > 1 and held == sum(
+            s.prefix.cache.data.nbytes for s in running if s.prefix
+        ):
             self._batch_limit = len(running) - 1
             self._release(running[-1])
         self._prefixes.shrink(0)

@@ -13,7 +13,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from mplug_docowl.engine.link import Render
-from mplug_docowl.engine.messages import EngineOptions, Generation, Int8Failed, Ready, Report, Traits
+from mplug_docowl.engine.messages import (
+    EngineOptions,
+    Generation,
+    Int8Failed,
+    Ready,
+    Report,
+    Traits,
+)
 from mplug_docowl.engine.process import EngineDied, EngineProcess
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.protocol import Done, Emit, Progress, Token
@@ -63,7 +70,7 @@ class Supervisor:
     @property
     def degraded(self) -> list[str]:
         reasons = self.ready.degraded if self.ready else ()
-        return list(filter(None, [*reasons, self._int8_problem, self.failure and str(self.failure)]))
+        return list(filter(None, [*reasons, self._int8_problem, str(self.failure or "")]))
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

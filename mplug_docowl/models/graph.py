@@ -61,7 +61,9 @@ class Graph:
         self.nodes: list[Any] = []
         self.constants: dict[str, np.ndarray] = {}
 
-    def add(self, kind: str, inputs: list[object], count: int = 1, **attributes: Any) -> list[Symbol]:
+    def add(
+        self, kind: str, inputs: list[object], count: int = 1, **attributes: Any
+    ) -> list[Symbol]:
         from onnx import helper
 
         outputs = [f"v{len(self.nodes)}_{i}" for i in range(count)]
@@ -106,7 +108,9 @@ def _session(function: Callable[..., Any], widths: dict[str, int]) -> Any:
 
     graph = Graph()
     result = function(*(Symbol(graph, name) for name in widths))
-    inputs = [helper.make_tensor_value_info(n, TensorProto.FLOAT, ["T", w]) for n, w in widths.items()]
+    inputs = [
+        helper.make_tensor_value_info(n, TensorProto.FLOAT, ["T", w]) for n, w in widths.items()
+    ]
     output = helper.make_tensor_value_info(result.name, TensorProto.FLOAT, None)
     model = helper.make_model(
         helper.make_graph(graph.nodes, "stage", inputs, [output]),

@@ -49,7 +49,7 @@ def download_model(name: str, on_progress: Callable[[int, int], None]) -> Path:
     from huggingface_hub import snapshot_download
     from tqdm import tqdm
 
-    class Reporter(tqdm):  # type: ignore[type-arg]
+    class Reporter(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             kwargs.pop("name", None)
             super().__init__(*args, **kwargs | {"disable": False, "mininterval": 0.5})

@@ -58,7 +58,9 @@ class Quantised:
     def fill(self, weight: Tensor, limit: int) -> None:
         for start in range(0, len(weight), 256):
             rows = slice(start, start + 256)
-            self.values.T[rows], self.scale[rows, None] = _to_int8(weight[rows], limit, self.is_rotated)
+            self.values.T[rows], self.scale[rows, None] = _to_int8(
+                weight[rows], limit, self.is_rotated
+            )
 
 
 class TorchLinear:

@@ -180,8 +180,7 @@ class Llama:
         self.embed = weights.embedding(embedding, config.vocab_size, config.hidden_size)
         block = TwoBranchBlock if two_branch else Block
         self._blocks = [
-            block(config, weights, f"{name}.layers.{i}")
-            for i in range(config.num_hidden_layers)
+            block(config, weights, f"{name}.layers.{i}") for i in range(config.num_hidden_layers)
         ]
         self._norm = _rms_norm(weights, f"{name}.norm", config)
         head = {embedding if tied else "lm_head": config.vocab_size}

@@ -42,7 +42,9 @@ class Weights(Protocol):
 
     def embedding(self, name: str, num_rows: int, width: int) -> Layer: ...
 
-    def linear(self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False) -> Layer:
+    def linear(
+        self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False
+    ) -> Layer:
         """One layer on [T, in] that joins the named layers' outputs.
 
         A convolution whose stride is its size is a linear layer too: `inputs` is its kernel's
@@ -77,7 +79,9 @@ class Plan:
         self.tensor(f"{name}.weight", num_rows, width)
         return torch.nn.Identity()
 
-    def linear(self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False) -> Layer:
+    def linear(
+        self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False
+    ) -> Layer:
         self.num_layers += 1
         for name, width in outputs.items():
             self.shapes[f"{name}.weight"] = (width, *inputs)
@@ -142,7 +146,9 @@ class Loader:
         dtype = self._precision.dtype
         return lambda ids: F.embedding(ids, table).to(dtype)
 
-    def linear(self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False) -> Layer:
+    def linear(
+        self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False
+    ) -> Layer:
         self._on_layer()
         precision = self._precision
         offset = torch.cat([self.tensor(f"{name}.bias") for name in outputs]) if bias else None

@@ -61,7 +61,7 @@ def _flex_function(device_type: str) -> Callable[..., Tensor]:
     from torch.nn.attention.flex_attention import flex_attention
 
     # Compiling for the CPU would take minutes and a C++ compiler.
-    function: Callable[..., Tensor] = flex_attention  # type: ignore[assignment]
+    function: Callable[..., Tensor] = flex_attention
     return torch.compile(function, dynamic=True) if device_type == "cuda" else function
 
 

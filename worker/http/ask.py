@@ -7,15 +7,13 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response, UploadFile
-from pydantic import Field, Json, TypeAdapter, ValidationError
+from pydantic import Field, Json
 from sse_starlette import EventSourceResponse
 
 from mplug_docowl.documents.page import parse_box
-from mplug_docowl.schemas import parse_schema
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import (
     Answer,
-    Box,
     Detail,
     Done,
     Extraction,
@@ -27,6 +25,7 @@ from mplug_docowl.protocol import (
     Token,
     Turn,
 )
+from mplug_docowl.schemas import parse_schema
 from worker.http import bodies
 from worker.http.call import KEEP_ALIVE_S, Call, ThisCall
 from worker.http.errors import error_body
@@ -62,7 +61,14 @@ class Question(Reading):
         seed = bodies.seeded(self.seed, call.services.settings)
         sampling = Sampling(self.max_tokens, self.temperature, self.top_p, **seed)
         return Request(
-            "ask", tuple(turns), self.model, sampling, None, self.pages, self.task, parse_box(self.region)
+            "ask",
+            tuple(turns),
+            self.model,
+            sampling,
+            None,
+            self.pages,
+            self.task,
+            parse_box(self.region),
         )
 
 
@@ -97,12 +103,15 @@ class ExtractForm(_WithFile):
 
 
 async def _only_once(call: Call) -> None:
-    if repeated := [name for name in (form := await call.http.form()) if len(form.getlist(name)) > 1]:
+    form = await call.http.form()
+    if repeated := [name for name in form if len(form.getlist(name)) > 1]:
         raise DocOwlError("invalid_request", f"give `{repeated[0][:60]}` only once")
 
 
 @router.post("/ask", response_model=Answer, responses=_STREAM)
-async def ask(form: Annotated[AskForm, Form(media_type="multipart/form-data")], call: ThisCall) -> Any:
+async def ask(
+    form: Annotated[AskForm, Form(media_type="multipart/form-data")], call: ThisCall
+) -> Any:
     """Answers a question about a scan, a photo or a PDF, and says where the answer is."""
     await _only_once(call)
     return await _respond(call, form.request(await form.file_ref(call), call), form.stream)
@@ -120,7 +129,9 @@ async def extract(
     return await _respond(call, request, form.stream)
 
 
-async def _respond(call: Call, request: Request, stream: bool) -> Response | Answer | Extraction | None:
+async def _respond(
+    call: Call, request: Request, stream: bool
+) -> Response | Answer | Extraction | None:
     if not stream:
         done, _ = await call.result(request)
         return done.answer or done.extraction
@@ -135,7 +146,9 @@ async def _events(call: Call) -> AsyncIterator[dict[str, str]]:
     try:
         async for event in call.events():
             if isinstance(event, Progress):
-                yield message("progress", {"stage": event.stage, "done": event.done, "total": event.total})
+                yield message(
+                    "progress", {"stage": event.stage, "done": event.done, "total": event.total}
+                )
             elif isinstance(event, Token) and event.text:
                 yield message("token", {"text": event.text})
             elif isinstance(event, Done) and (result := event.answer or event.extraction):

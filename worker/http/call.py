@@ -89,7 +89,12 @@ class Call:
             raise self._failure
 
     async def _pump(self, request: Request, is_sure: Callable[[Progress], bool]) -> None:
-        metrics, start, code, has_token = self.services.metrics, time.monotonic(), "cancelled", False
+        metrics, start, code, has_token = (
+            self.services.metrics,
+            time.monotonic(),
+            "cancelled",
+            False,
+        )
         try:
             async with aclosing(self.node.run(request)) as events:
                 async for event in events:

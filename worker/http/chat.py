@@ -54,7 +54,12 @@ async def complete(body: ChatRequest, call: ThisCall) -> Any:
 
 def _envelope(body: ChatRequest, call: Call, kind: str) -> Json:
     model = body.model or next((status.model for status in call.node.status()), "")
-    return {"id": f"chatcmpl-{call.id}", "object": kind, "created": int(time.time()), "model": model}
+    return {
+        "id": f"chatcmpl-{call.id}",
+        "object": kind,
+        "created": int(time.time()),
+        "model": model,
+    }
 
 
 def _ending(done: Done) -> Json:
@@ -76,7 +81,9 @@ def _logprobs(tokens: Sequence[Token]) -> Json:
     def entry(candidate: Candidate) -> Json:
         return {"token": candidate.text, "logprob": candidate.logprob, "bytes": candidate.piece}
 
-    return {"content": [entry(t.chosen) | {"top_logprobs": list(map(entry, t.top))} for t in tokens]}
+    return {
+        "content": [entry(t.chosen) | {"top_logprobs": list(map(entry, t.top))} for t in tokens]
+    }
 
 
 async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:

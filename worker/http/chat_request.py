@@ -9,8 +9,8 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, FileRef, Request, Sampling, Turn
 from worker.http import bodies
 from worker.http.bodies import Body
-from worker.services import Services
 from worker.http.inputs import inline_file
+from worker.services import Services
 
 
 class TextPart(Body):

@@ -73,7 +73,9 @@ def from_validation(error: RequestValidationError | ValidationError) -> DocOwlEr
         is_unknown = fault["type"] == "extra_forbidden"
         lines.append(f"{where}: {'not supported' if is_unknown else fault['msg'][:200]}")
     is_unsupported = all(fault["type"] == "extra_forbidden" for fault in faults)
-    return DocOwlError("unsupported_option" if is_unsupported else "invalid_request", "; ".join(lines))
+    return DocOwlError(
+        "unsupported_option" if is_unsupported else "invalid_request", "; ".join(lines)
+    )
 
 
 def add_error_handlers(app: FastAPI) -> None:

@@ -67,7 +67,9 @@ class Generate(bodies.Body):
 
     async def request(self, call: Call) -> Request:
         check_limit(len(self.images), call.services.settings, "max_images", "pictures")
-        files = [await inline_file(call.services, x, f"images.{i}") for i, x in enumerate(self.images)]
+        files = [
+            await inline_file(call.services, x, f"images.{i}") for i, x in enumerate(self.images)
+        ]
         sampling = Sampling(
             self.max_new_tokens,
             self.temperature,
@@ -162,7 +164,9 @@ async def get_status(node: TheNode) -> WorkerStatus:
 
 
 async def _count(body: Counted, call: Call) -> Done:
-    return (await call.result(Request("count", (Turn("raw", (body.prompt or " ",)),), body.model)))[0]
+    return (await call.result(Request("count", (Turn("raw", (body.prompt or " ",)),), body.model)))[
+        0
+    ]
 
 
 @router.post("/count_token")

@@ -15,7 +15,9 @@ from worker.settings import Settings
 _FETCH_TIMEOUT_S = 30
 
 
-async def inline_file(services: Services, source: str, name: str, detail: Detail = "auto") -> FileRef:
+async def inline_file(
+    services: Services, source: str, name: str, detail: Detail = "auto"
+) -> FileRef:
     """`source` is base64, a data URL, or a URL on a host that the operator allows."""
     if re.match(r"https?://", source, re.IGNORECASE):
         content = await _fetch(source, name, services.settings)
@@ -55,5 +57,3 @@ async def _fetch(source: str, name: str, settings: Settings) -> bytes:
         return bytes(content)
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, TimeoutError) as error:
         raise DocOwlError("invalid_request", f"{name}: not fetched ({describe(error)})") from None
-
-

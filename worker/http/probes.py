@@ -35,7 +35,9 @@ def _readiness(node: Node, models: list[ModelStatus], unready_status: int) -> JS
     if any(model.accepts_requests for model in models) and not node.is_draining:
         return JSONResponse({"ready": True})
     reasons = [": ".join([f"{m.model} is {m.state}", *m.degraded]) for m in models]
-    return JSONResponse({"ready": False, "reasons": reasons or ["no worker is registered"]}, unready_status)
+    return JSONResponse(
+        {"ready": False, "reasons": reasons or ["no worker is registered"]}, unready_status
+    )
 
 
 async def live() -> dict[str, bool]:

@@ -61,7 +61,7 @@ class DocOwl:
         if is_v2 and options.global_tile is False:
             raise DocOwlError("model_load_failed", "DocOwl2 cannot run with --no-global-tile")
 
-        self.side: int = vision.image_size
+        self._side: int = vision.image_size
         self._grids = tiling.GRIDS[options.grid or ("grid_12" if is_v2 else "grid_9")]
         # Only its name says that a checkpoint is stage 1, which was trained with no global tile.
         by_name = is_v2 or "stage1" not in options.model.rstrip("/").rpartition("/")[2].lower()
@@ -83,6 +83,7 @@ class DocOwl:
         self.traits = Traits(
             "docowl2" if is_v2 else "docowl1.5",
             max(_CONTEXT_LENGTH, text.max_position_embeddings),
+            self._side,
             max_pictures=None if is_v2 else 1,
         )
 
@@ -93,7 +94,7 @@ class DocOwl:
 
     def cut(self, image: Image.Image, max_tiles: int | None) -> tuple[Grid, list[Image.Image]]:
         grids = [g for g in self._grids if max_tiles is None or g.rows * g.columns <= max_tiles]
-        return tiling.cut(image, self.side, grids or [Grid(1, 1)], self._global_tile)
+        return tiling.cut(image, self._side, grids or [Grid(1, 1)], self._global_tile)
 
     def pixels(self, tiles: Sequence[Image.Image]) -> Tensor:
         return normalise(tiles, tiling.MEAN, tiling.STD, self.decoder.runtime.precision)

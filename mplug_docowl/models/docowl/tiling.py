@@ -10,7 +10,7 @@ STD = (0.26862954, 0.26130258, 0.27577711)
 
 
 def _listed(text: str) -> list[Grid]:
-    return [Grid(int(rows), int(columns)) for rows, columns in text.split()]
+    return [Grid(int(pair[0]), int(pair[1])) for pair in text.split()]
 
 
 def _up_to(max_tiles: int) -> list[Grid]:
@@ -44,12 +44,18 @@ def choose_grid(width: int, height: int, side: int, grids: list[Grid]) -> Grid:
     return max(grids, key=score)
 
 
+def _stretch(image: Image.Image, width: int, height: int) -> Image.Image:
+    """Across, then down. Pillow 13 may choose the other order, which rounds differently."""
+    across = image.resize((width, image.height), Image.Resampling.BICUBIC)
+    return across.resize((width, height), Image.Resampling.BICUBIC)
+
+
 def cut(
     image: Image.Image, side: int, grids: list[Grid], global_tile: bool
 ) -> tuple[Grid, list[Image.Image]]:
     grid = choose_grid(image.width, image.height, side, grids)
-    stretched = image.resize((grid.columns * side, grid.rows * side), Image.Resampling.BICUBIC)
-    overview = [image.resize((side, side), Image.Resampling.BICUBIC)] if global_tile else []
+    stretched = _stretch(image, grid.columns * side, grid.rows * side)
+    overview = [_stretch(image, side, side)] if global_tile else []
     return grid, overview + split(stretched, side)
 
 

@@ -14,7 +14,11 @@ from mplug_docowl.models.tiles import Grid
 from mplug_docowl.models.weights import Weights, layer_norm
 
 _LAYOUT = vit.Layout(
-    "input_layernorm", ("self_attn.query_key_value",), "self_attn.dense", "post_attention_layernorm", is_tame=False
+    "input_layernorm",
+    ("self_attn.query_key_value",),
+    "self_attn.dense",
+    "post_attention_layernorm",
+    is_tame=False,
 )
 
 

@@ -60,11 +60,13 @@ class Idefics3:
         self.decoder = Llama(text, weights, runtime, "model.text_model", tied=tied)
         self.slot_length: int = (vision.patches_per_side // scale) ** 2
         self.is_unused = lambda name: tied and name == "lm_head.weight"
-        self.traits = Traits("idefics3", text.max_position_embeddings, is_tunable=True)
+        self.traits = Traits("idefics3", text.max_position_embeddings, self._side, is_tunable=True)
         ends = end_ids(checkpoint.settings("generation_config.json"), config, config["text_config"])
         self.vocabulary = Vocabulary(
             ends,
-            lambda: LLTokenizer(self._tokenizer_json, text.vocab_size, eos_token=ends[0], slices=[]),
+            lambda: LLTokenizer(
+                self._tokenizer_json, text.vocab_size, eos_token=ends[0], slices=[]
+            ),
         )
         self._pixels = (
             checkpoint.settings("preprocessor_config.json")

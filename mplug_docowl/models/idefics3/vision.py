@@ -14,7 +14,11 @@ from mplug_docowl.models.weights import Weights, layer_norm
 
 _NAME = "model.vision_model"
 _LAYOUT = vit.Layout(
-    "layer_norm1", tuple(f"self_attn.{p}_proj" for p in "qkv"), "self_attn.out_proj", "layer_norm2", is_tame=__import__("os").environ.get("X_TAME", "1") == "1"
+    "layer_norm1",
+    tuple(f"self_attn.{p}_proj" for p in "qkv"),
+    "self_attn.out_proj",
+    "layer_norm2",
+    is_tame=__import__("os").environ.get("X_TAME", "1") == "1",
 )
 
 

@@ -1,0 +1,75 @@
+"""Brings Gradio up after the server is already answering, and survives its failing to."""
+
+import asyncio
+import html
+import logging
+import os
+import re
+from concurrent.futures import Future
+from threading import Thread
+
+from fastapi import FastAPI
+from starlette._utils import get_route_path
+from starlette.responses import HTMLResponse
+from starlette.types import Receive, Scope, Send
+
+from mplug_docowl.errors import DocOwlError, describe
+from worker.settings import Settings
+
+# The routes that our page uses. Gradio has many more, some of which fetch URLs.
+_USED = re.compile(
+    r"/|/(config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.+)"
+    r"|/gradio_api/(queue/(join|data)|run/\w+|cancel|reset|heartbeat/\w+|upload|upload_progress"
+    r"|info|app_id|file=/.+)/?"
+)
+
+log = logging.getLogger(__name__)
+
+
+class LatePage:
+    """The ASGI app for every path that the API does not have."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._app: FastAPI | None = None
+        self._problem: str | None = None
+
+    async def run(self) -> None:
+        await asyncio.sleep(0.2)  # the port opens just after this task starts
+        built: Future[FastAPI] = Future()
+        Thread(target=self._build, args=(built,), daemon=True).start()  # must not delay an exit
+        try:
+            app = await asyncio.shield(asyncio.wrap_future(built))
+            async with app.router.lifespan_context(app):
+                self._app = app
+                await asyncio.Event().wait()
+        except Exception as error:
+            self._problem = describe(error)
+            log.warning("the page is unavailable: %s", self._problem)
+
+    def _build(self, built: "Future[FastAPI]") -> None:
+        os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+        try:
+            from controller.ui.page import create_page
+
+            built.set_result(create_page(self._settings))
+        except BaseException as error:
+            built.set_exception(error if isinstance(error, Exception) else RuntimeError(error))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = get_route_path(scope)
+        if self._app and _USED.fullmatch(path):
+            await self._app({**scope, "path": path, "root_path": ""}, receive, send)
+        elif path == "/":
+            await HTMLResponse(self._notice())(scope, receive, send)
+        else:
+            raise DocOwlError("not_found", "there is no such route; see /docs")
+
+    def _notice(self) -> str:
+        body = '<meta http-equiv="refresh" content="1"><p>The page is starting.</p>'
+        if self._problem:
+            body = (
+                f"<p>Gradio failed to start: <code>{html.escape(self._problem)}</code></p>"
+                "<p>Run <code>docowl doctor</code> for the fix.</p>"
+            )
+        return f'<!doctype html><title>DocOwl</title>{body}<p>The <a href="docs">REST API</a> works.</p>'

@@ -1,0 +1,90 @@
+"""The page's HTML. Whatever a user, a document or a model wrote is escaped here."""
+
+import base64
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from controller.ui.client import Json
+from mplug_docowl.tables import column_name, to_csv, value_at
+
+NO_DOCUMENT = '<p class="hint">Upload a scan, a photo or a PDF, or pick an example.</p>'
+
+
+def text(content: str) -> str:
+    return f'<span class="plain">{escape(content)}</span>'
+
+
+def note(content: str, kind: str = "hint") -> str:
+    return f'<span class="{kind}">{escape(content)}</span>'
+
+
+def sheet(file_id: str, number: int, evidence: Sequence[Json]) -> str:
+    """The address is relative, so it holds under a proxy's sub-path."""
+    marks = "".join(
+        f'<div class="mark" style="left:{left:.2%};top:{top:.2%};'
+        f'width:{right - left:.2%};height:{bottom - top:.2%}"></div>'
+        for left, top, right, bottom in (x["box"] for x in evidence if x["page"] == number)
+    )
+    source = f"v1/files/{escape(file_id)}/pages/{number}"
+    return f'<div class="sheet"><img src="{source}" alt="Page {number}" draggable="false">{marks}</div>'
+
+
+def progress(event: Json) -> str:
+    share = f" {event['done'] / event['total']:.0%}" if event["total"] else ""
+    return note(f"{event['stage'].capitalize()}{share}…")
+
+
+def _citation(page: int) -> str:
+    return f'<a class="cite page-{page}">page {page}</a>'
+
+
+def answer(result: Json, task: str) -> str:
+    remarks = [f"confidence {result['confidence']:.0%}"]
+    if not result["found"] and task in ("answer", "find"):
+        remarks.append("not found in the page's text")
+    if result["finish_reason"] != "stop":
+        remarks.append(f"cut short ({result['finish_reason']})")
+    footer = f"{_citation(result['page'])} {note(' · '.join(remarks))}"
+    return f"{text(result['answer'])}<br>{footer}"
+
+
+def fields(result: Json) -> str:
+    rows: list[list[Any]] = [
+        [
+            column_name(pointer),
+            value_at(result["data"], pointer),
+            support["confidence"],
+            next((place["page"] for place in support["evidence"]), None),
+        ]
+        for pointer, support in result["fields"].items()
+    ]
+    body = "".join(
+        f"<tr><td>{text(name)}</td>"
+        + (
+            f"<td>{note('not found')}</td><td></td>"
+            if value is None
+            else f"<td>{text(str(value))}</td><td>{confidence:.0%}</td>"
+        )
+        + f"<td>{_citation(page) if page else ''}</td></tr>"
+        for name, value, confidence, page in rows
+    )
+    header = ["Field", "Value", "Confidence", "Page"]
+    csv = base64.b64encode(to_csv([header, *rows])).decode()
+    return (
+        f"<table><tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
+        f'<a download="fields.csv" href="data:text/csv;base64,{csv}">Download CSV</a>'
+    )
+
+
+def model_state(workers: Sequence[Json], model: str | None) -> str:
+    lines = []
+    for worker in (w for w in workers if model in (None, w["model"])):
+        facts = [f"Model {worker['progress'] or worker['state']}"]
+        if worker["state"] == "idle":
+            facts.append("it loads when it is needed")
+        elif worker["state"] == "ready" and worker["device"]:
+            numbers = "int8" if worker["int8"] else worker["dtype"]
+            facts += [worker["device"], numbers, f"{worker['attention']} attention"]
+        lines += [note(" · ".join(facts)), *(note(x, "problem") for x in worker["degraded"])]
+    return "<br>".join(lines) or note("No worker is registered.", "problem")

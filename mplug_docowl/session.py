@@ -1,0 +1,92 @@
+"""The boundary for ordinary blocking code: an event loop on a thread, with one model."""
+
+import asyncio
+import hashlib
+import os
+import threading
+import weakref
+from collections.abc import Coroutine, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mplug_docowl.answers.service import serve
+from mplug_docowl.documents.shelf import Shelf
+from mplug_docowl.engine.messages import Traits
+from mplug_docowl.engine.supervisor import Supervisor
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.protocol import Detail, Done, Event, FileRef, Request, as_events
+
+T = TypeVar("T")
+File = str | os.PathLike[str]
+
+
+def local_file(file: File, detail: Detail = "auto") -> FileRef:
+    """A reference whose id is its path. Only a `Session` takes an id for one."""
+    path = Path(file).expanduser().absolute()
+    try:
+        with path.open("rb") as stream:
+            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise DocOwlError("file_not_found", f"{file}: {error.strerror}") from None
+    return FileRef(str(path), sha256, path.name, detail)
+
+
+class Session:
+    """Its child processes end on `close`, when it is collected, or when the program exits."""
+
+    def __init__(self, model: str, **options: Any) -> None:
+        settings = Options(**options)
+        self._shelf = Shelf(settings)
+        self._model = Supervisor(settings.for_engine(model), settings.stall_timeout)
+        self._loop = asyncio.new_event_loop()
+        thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        thread.start()
+        self.close = weakref.finalize(self, _close, self._loop, thread, self._model, self._shelf)
+
+    def load(self) -> Traits:
+        return self._wait(self._model.load(lambda _: None))
+
+    def stream(self, request: Request) -> Iterator[Event]:
+        work = partial(serve, request, self._model, self._shelf, lambda file: Path(file.id))
+        events = as_events(work)
+
+        async def advance() -> Event | None:
+            return await anext(events, None)
+
+        # If the caller leaves early, the loop's finaliser closes `events` and so cancels the work.
+        while event := self._wait(advance()):
+            yield event
+
+    def run(self, request: Request) -> Done:
+        *_, done = self.stream(request)
+        assert isinstance(done, Done)
+        return done
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        if not self.close.alive:
+            work.close()
+            raise DocOwlError("shutting_down", "this model has been closed")
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # on Ctrl-C
+
+
+def _close(
+    loop: asyncio.AbstractEventLoop, thread: threading.Thread, model: Supervisor, shelf: Shelf
+) -> None:
+    async def shut_down() -> None:
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(model.unload(), *others, return_exceptions=True)
+        await shelf.rest()
+        loop.stop()
+
+    asyncio.run_coroutine_threadsafe(shut_down(), loop)
+    if thread is not threading.current_thread():
+        thread.join()
+        loop.close()

@@ -1,0 +1,4 @@
+import os
+
+# The models are tiny and tests run side by side, so more threads would only fight.
+os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -1,0 +1,47 @@
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+import torch
+from hypothesis import settings
+
+from benchmarks import checkpoints
+from benchmarks.servers import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return checkpoints.idefics3(tmp_path_factory.mktemp("models") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def docowl15(tmp_path_factory):
+    return checkpoints.docowl(tmp_path_factory.mktemp("models") / "owl15", "1.5")
+
+
+@pytest.fixture(scope="session")
+def docowl2(tmp_path_factory):
+    return checkpoints.docowl(tmp_path_factory.mktemp("models") / "owl2", "2")
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts servers, which are stopped after the test, with their logs printed."""
+    numbers = count()
+    with ExitStack() as stack:
+
+        def start_server(command, *flags, **options):
+            server = Server(tmp_path / f"server-{next(numbers)}", command, *flags, **options)
+            stack.callback(lambda: print(server.log))
+            return stack.enter_context(server)
+
+        yield start_server
+
+
+@pytest.fixture
+def no_gradients():
+    with torch.inference_mode():
+        yield

@@ -1,0 +1,108 @@
+"""Breaks things for real, in every Python process that has this folder on its path.
+
+BREAK_IMPORTS is `module=Exception:message;...`. FAULTS names functions below.
+"""
+
+import builtins
+import os
+import signal
+import sys
+import time
+from importlib.machinery import PathFinder
+
+BROKEN = dict(x.split("=", 1) for x in os.environ.get("BREAK_IMPORTS", "").split(";") if x)
+
+
+def poison(module):
+    """A prompt with POISON in it takes the engine down at its third token."""
+    choose = module.Job.choose
+
+    def fatal(job, logits):
+        if len(job.output) == 2 and "POISON" in repr(job.generation.messages):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return choose(job, logits)
+
+    module.Job.choose = fatal
+
+
+def slow(module):
+    """Each token takes long enough for a test to act in mid-answer."""
+    choose = module.Job.choose
+    module.Job.choose = lambda job, logits: time.sleep(0.01) or choose(job, logits)
+
+
+def slow_layers(module):
+    """A prompt takes seconds, as on a large model."""
+    before = module.Block.before
+
+    def delayed(block, x, is_image):
+        time.sleep(0.5 * (len(x) > 20))
+        return before(block, x, is_image)
+
+    module.Block.before = delayed
+
+
+def _failing_after(function, num_calls, error):
+    calls = iter(range(num_calls))
+
+    def failing(*args, **kwargs):
+        if next(calls, None) is None:
+            raise error
+        return function(*args, **kwargs)
+
+    return failing
+
+
+def sdpa_fails(module):
+    module.KERNELS["sdpa"] = _failing_after(module.sdpa, 20, RuntimeError("no kernel image"))
+
+
+def int8_fails(module):
+    session = module.InferenceSession
+    session.run = _failing_after(session.run, 40, RuntimeError("illegal instruction"))
+
+
+def bad_decoder(module):
+    """A file that ends in CRASH or HANG does that to its decoder."""
+    count_pages = module.count_pages
+
+    def fragile(path):
+        if path.read_bytes().endswith(b"CRASH"):
+            os.kill(os.getpid(), signal.SIGSEGV)
+        time.sleep(600 * path.read_bytes().endswith(b"HANG"))
+        return count_pages(path)
+
+    module.count_pages = fragile
+
+
+TARGETS = {
+    poison: "mplug_docowl.engine.job",
+    slow: "mplug_docowl.engine.job",
+    slow_layers: "mplug_docowl.models.llama",
+    sdpa_fails: "mplug_docowl.runtime.attention",
+    int8_fails: "onnxruntime",
+    bad_decoder: "mplug_docowl.documents.images",
+}
+WANTED = [globals()[name] for name in os.environ.get("FAULTS", "").split()]
+
+
+class Saboteur:
+    def find_spec(self, name, path, target=None):
+        faults = [fault for fault in WANTED if TARGETS[fault] == name]
+        if not (name in BROKEN or faults) or not (spec := PathFinder.find_spec(name, path)):
+            return None
+        execute = spec.loader.exec_module
+
+        def sabotaged(module):
+            if name in BROKEN:
+                kind, _, message = BROKEN[name].partition(":")
+                raise getattr(builtins, kind)(message)
+            execute(module)
+            for fault in faults:
+                fault(module)
+
+        spec.loader.exec_module = sabotaged
+        return spec
+
+
+sys.meta_path.insert(0, Saboteur())

@@ -1,0 +1,128 @@
+"""DocOwl against outputs of the authors' own code."""
+
+import base64
+import csv
+import hashlib
+import json
+import re
+
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+
+from mplug_docowl.engine.messages import Message, Picture
+from mplug_docowl.model.builder import Tokenizer
+from mplug_docowl.models.docowl import tiling
+from mplug_docowl.models.family import Slot
+from tests.helpers import QUICK, SHARED, embed, greedy_logits, load, needs_shared
+
+pytestmark = [needs_shared, pytest.mark.usefixtures("no_gradients")]
+
+OWL = SHARED / "docowl"
+GOLDEN = OWL / "golden"
+MODELS = {
+    "tiny-docowl15": "docowl15",
+    "tiny-docowl15-sharded": "docowl15",
+    "tiny-docowl2": "docowl2",
+}
+CASES = [
+    pytest.param(model, path, id=f"{model}-{path.stem}")
+    for model, name in MODELS.items()
+    for path in sorted(GOLDEN.glob(f"{name}/cases/*.json"))
+]
+TOLERANCES = {"vit": 1e-4, "hidden": 1e-3, "last_logits": 1e-3, "step_logits": 1e-3}
+
+
+def turns_of(case):
+    """Roles and parts, with each picture as a Path."""
+    images = (GOLDEN / name for name in case["images"])
+    for message in case["messages"]:
+        pieces = filter(None, re.split(r"(<\|image\|>)", message["content"]))
+        yield message["role"], [next(images) if p == "<|image|>" else p for p in pieces]
+
+
+@pytest.mark.parametrize("attention", ["flex", "sdpa", "eager"])
+@pytest.mark.parametrize(("model", "path"), CASES)
+def test_every_stage(model, path, attention, tmp_path):
+    case, golden = json.loads(path.read_text()), load_file(path.with_suffix(".safetensors"))
+    family = load(
+        OWL / model, tmp_path, attention=attention, global_tile=case.get("add_global_image")
+    )
+    images = {str(GOLDEN / n): Image.open(GOLDEN / n).convert("RGB") for n in case["images"]}
+    messages = [
+        Message(role, tuple(p if isinstance(p, str) else Picture(str(p)) for p in parts))
+        for role, parts in turns_of(case)
+    ]
+    x, is_image, items, cuts = embed(family, messages, images)
+    assert [list(grid) for grid, _ in cuts.values()] == case["grids"]
+    tiles = [tile for _, cut in cuts.values() for tile in cut]
+    assert [hashlib.sha256(tile.tobytes()).hexdigest() for tile in tiles] == case["tile_sha256"]
+    ids = [-200 if isinstance(i, Slot) else i for i in items if isinstance(i, int | Slot)]
+    assert (ids, len(x)) == (case["input_ids"], case["sequence_length"])
+
+    decoder, count = family.decoder, len(case["greedy_ids"])
+    ours = {"step_logits": greedy_logits(decoder, x, is_image, count)}
+    assert ours["step_logits"].argmax(1).tolist() == case["greedy_ids"]
+    whole = torch.cat([x, decoder.embed(torch.tensor(case["greedy_ids"]))])
+    mask = None if is_image is None else torch.cat([is_image, torch.zeros(count, dtype=bool)])
+    uncached = decoder.extend(whole, [(decoder.new_cache(8), len(whole))], mask)
+    torch.testing.assert_close(
+        decoder.head(uncached[len(x) - 1 : -1]), golden["step_logits"], atol=1e-3, rtol=0
+    )
+    ours |= {"hidden": uncached[: len(x)], "last_logits": decoder.head(uncached)[len(x) - 1]}
+    if tiles:
+        pixels = family.pixels(tiles)
+        ours |= {
+            "pixel_samples": pixels[:, :, 5::37, 3::37],
+            "pixel_mean": pixels.double().mean((2, 3)).float(),
+        }
+        ours |= {"vit": family.vit(pixels), "reducer": family.encode(tiles)}
+        ours["compressor"] = torch.cat([family.join(family.encode(t), g) for g, t in cuts.values()])
+    for name in (name for name in golden if not name.endswith("_rows")):
+        rows = golden.get(f"{name}_rows")
+        value = ours[name] if rows is None else ours[name][..., rows, :]
+        torch.testing.assert_close(value, golden[name], atol=TOLERANCES.get(name, 1e-5), rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "grids"), [("docowl15", 448, "grid_9"), ("docowl2", 504, "grid_12")]
+)
+def test_grids_and_tokenisation(name, side, grids, tmp_path):
+    for row in csv.DictReader((GOLDEN / name / "grids.csv").read_text().splitlines()):
+        width, height, rows, columns = map(int, row.values())
+        assert tiling.choose_grid(width, height, side, tiling.GRIDS[grids]) == (rows, columns)
+    tokenizer = Tokenizer(load(OWL / f"tiny-{name}", tmp_path).tokenizer)
+    for case in json.loads((GOLDEN / name / "tokenization.json").read_text())["cases"]:
+        assert tokenizer.encode(case["prompt"]) == case["input_ids"]
+
+
+def test_golden_text_over_http(start):
+    models = [flag for model in MODELS for flag in ("--model", OWL / model)]
+    servers = {
+        True: start("serve", *QUICK, "--exact", *models),
+        False: start("serve", *QUICK, "--exact", "--no-global-tile", *models[:4]),
+    }
+
+    def part(p):
+        if isinstance(p, str):
+            return {"type": "text", "text": p}
+        return {
+            "type": "image_url",
+            "image_url": {"url": base64.b64encode(p.read_bytes()).decode()},
+        }
+
+    for model, path in (case.values for case in CASES * 2):  # the second time from the caches
+        case = json.loads(path.read_text())
+        messages = [
+            {"role": role, "content": list(map(part, parts))} for role, parts in turns_of(case)
+        ]
+        reply = servers[case.get("add_global_image", True)].openai.chat.completions.create(
+            model=model, messages=messages, max_tokens=case["max_new_tokens"]
+        )
+        choice = reply.choices[0]
+        assert (choice.message.content, choice.finish_reason) == (
+            case["text"],
+            case["finish_reason"],
+        )
+        assert reply.usage.prompt_tokens == case["sequence_length"]

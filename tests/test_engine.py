@@ -1,0 +1,211 @@
+"""The scheduler and its caches: however work is mixed or reused, each answer is the same."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import jsonschema
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mplug_docowl.engine.cuda_graph import StaticStep
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.models import int8
+from mplug_docowl.protocol import Done, Token
+from tests.helpers import CHART, INVOICE, Bench, load
+
+pytestmark = pytest.mark.usefixtures("no_gradients")
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"name": {"type": "string", "maxLength": 12}, "kind": {"enum": ["a", "b"]}},
+    "required": ["name", "kind"],
+    "additionalProperties": False,
+}
+
+
+@pytest.fixture(scope="module")
+def family(tiny):
+    return load(tiny)
+
+
+def text_of(job):
+    assert isinstance(job.events[-1], Done), job.events[-1]
+    return job.events[-1].text
+
+
+requests = st.fixed_dictionaries(
+    {
+        "text": st.sampled_from(["a", "what is it", "what is that", "ab" * 200]),
+        "image": st.sampled_from([None, CHART, INVOICE]),
+        "page_text": st.sampled_from(["", "Total 12\n" * 40]),
+        "temperature": st.sampled_from([0, 1]),
+        "max_tokens": st.integers(1, 20),
+    }
+)
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(requests, st.integers(0, 12), st.booleans()), min_size=1, max_size=7),
+    st.integers(1, 4),
+    st.sampled_from([0, 1, None]),
+)
+def test_any_mix_of_work_gives_each_its_own_answer(family, plan, max_batch, cache_mb):
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(family, Path(folder), max_batch=max_batch, memory_cache_mb=cache_mb)
+        kept = []
+        for request, num_steps, is_cancelled in plan:
+            job = bench.add(**request)
+            for _ in range(num_steps):
+                bench.runner.step()
+            if is_cancelled:
+                job.is_over = True
+            else:
+                kept.append((request, job))
+        bench.finish()
+        bench.runner.close()
+        for request, job in kept:
+            assert (
+                job.output == Bench(family, Path(folder), 0, speculate=False).run(**request).output
+            )
+        prefixes = bench.runner._prefixes
+        assert prefixes.num_bytes <= prefixes._max_bytes
+        assert not any(prefix.is_in_use for prefix in prefixes._prefixes)
+
+
+@pytest.mark.parametrize("load_8bit", [False, True])
+def test_guessing_saves_steps_and_changes_no_token(tiny, tmp_path, load_8bit):
+    family, outputs, steps = load(tiny, exact=False, load_8bit=load_8bit), [], []
+    for speculate in (False, True):
+        bench = Bench(family, tmp_path, 0, speculate=speculate)
+        job, count = bench.add("Copy this.", max_tokens=150), 0
+        while bench.runner.has_work:
+            bench.runner.step()
+            count += 1
+        outputs.append(job.output)
+        steps.append(count)
+    assert outputs[0] == outputs[1]
+    assert steps[1] < 0.8 * steps[0]
+
+
+def test_a_new_page_does_not_hold_up_a_stream(family, tmp_path):
+    bench = Bench(family, tmp_path)
+    running = bench.add("a", max_tokens=100, temperature=1)
+    bench.runner.step()
+    new = bench.add("b", INVOICE, page_text="x" * 1500)
+    num_steps = 0
+    while not new.output:
+        before = len(running.output)
+        bench.runner.step()
+        num_steps += 1
+        assert len(running.output) > before
+    assert num_steps > 10
+
+
+def test_a_page_is_read_once_and_survives_a_restart(family, tmp_path):
+    bench = Bench(family, tmp_path)
+    first, twin = bench.add("one", INVOICE), bench.add("two", INVOICE)
+    bench.finish()
+    bench.runner.close()
+    assert first.num_cached_tokens == 0
+    assert twin.num_cached_tokens > 100
+    again = Bench(family, tmp_path).run("one", INVOICE)
+    assert (again.num_cached_tokens, again.output) == (twin.num_cached_tokens, first.output)
+    assert bench.runner._prefixes.num_bytes > 0
+    assert Bench(family, tmp_path).add("one", CHART).num_cached_tokens == 0
+
+
+def test_damaged_entries_are_discarded(family, tmp_path):
+    bench = Bench(family, tmp_path)
+    first = bench.run("one", INVOICE)
+    bench.runner.close()
+    for path in tmp_path.iterdir():
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes(data)
+    again = Bench(family, tmp_path).run("one", INVOICE)
+    assert (again.num_cached_tokens, again.output) == (0, first.output)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"temperature": 1, "top_p": 0.9}, {"schema": SCHEMA, "temperature": 1}]
+)
+def test_an_answer_can_be_resumed_at_any_token(family, tmp_path, options):
+    whole = Bench(family, tmp_path).run("Go.", max_tokens=50, **options)
+    tokens = [event for event in whole.events if isinstance(event, Token)]
+    for cut in range(len(tokens) + 1):
+        sent = [token.id for token in tokens[:cut]]
+        rest = Bench(family, tmp_path).run("Go.", max_tokens=50, resume=sent, **options)
+        assert text_of(rest) == text_of(whole)
+        assert [e.text for e in rest.events if isinstance(e, Token)] == [
+            t.text for t in tokens[cut:]
+        ]
+
+
+def test_a_schema_is_enforced(family, tmp_path):
+    for seed in range(8):
+        job = Bench(family, tmp_path).run(
+            "?", schema=SCHEMA, temperature=1, seed=seed, max_tokens=200
+        )
+        jsonschema.validate(json.loads(text_of(job)), SCHEMA)
+
+
+def test_a_loop_is_cut_short_and_reported(family, tmp_path):
+    job = Bench(family, tmp_path).run("Go.", max_tokens=2000, presence_penalty=-100)
+    assert job.events[-1].finish_reason == "repetition"
+    assert len(job.output) < 500
+
+
+def test_an_overlong_prompt_is_refused_before_any_work(family, tmp_path):
+    with pytest.raises(DocOwlError, match=r"has 50\d\d tokens.*holds 4096"):
+        Bench(family, tmp_path).add("x" * 5000)
+
+
+@pytest.mark.parametrize("room", [0, 1, 2])
+def test_running_out_of_memory_sheds_load_before_it_fails_a_request(
+    family, tmp_path, monkeypatch, room
+):
+    expected = [Bench(family, tmp_path).run(text).output for text in "abcd"]
+    extend = family.decoder.extend
+
+    def cramped(x, spans, is_image=None):
+        if len(spans) > room:
+            raise torch.OutOfMemoryError
+        return extend(x, spans, is_image)
+
+    monkeypatch.setattr(family.decoder, "extend", cramped)
+    bench = Bench(family, tmp_path)
+    jobs = [bench.add(text) for text in "abcd"]
+    bench.finish()
+    if room:
+        assert [job.output for job in jobs] == expected
+    else:
+        assert [job.events[-1].code for job in jobs] == ["out_of_memory"] * 4
+
+
+def test_the_step_that_a_gpu_captures_equals_the_ordinary_one(family):
+    decoder = family.decoder
+    caches = [decoder.new_cache(16), decoder.new_cache(16)]
+    for cache in caches:
+        cache.data.fill_(torch.nan)
+        decoder.extend(decoder.embed(torch.arange(5)), [(cache, 5)])
+    step = StaticStep(decoder, caches[0])
+    for token in (7, 8, 9):
+        hidden = decoder.extend(decoder.embed(torch.tensor([token])), [(caches[1], 1)])
+        torch.testing.assert_close(step(token), decoder.head(hidden), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("linear", [int8.TorchLinear, int8.GraphLinear])
+def test_int8_survives_outlier_channels(linear):
+    weight, x = torch.randn(2, 48, 256, generator=torch.Generator().manual_seed(0))
+    x[:, 3], weight[:, 3] = 200, 0  # huge, and of no use to this layer
+    errors = []
+    for is_rotated in (False, True):
+        quantised = int8.Quantised.empty(256, 48, is_rotated)
+        quantised.fill(weight, 63)
+        bias = torch.arange(48.0)
+        errors.append((linear(quantised, bias, x.device)(x) - (x @ weight.T + bias)).norm())
+    assert errors[1] < errors[0]
