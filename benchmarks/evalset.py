@@ -1,11 +1,15 @@
 """An evaluation folder's questions, and the published metrics."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
+
+RIGHT = 0.9  # the score from which an answer counts as right
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,11 @@ class Question:
     def score(self, answer: str) -> float:
         metric = relaxed_accuracy if self.kind == "chart" else anls
         return max(metric(answer, label) for label in self.answers)
+
+    @property
+    def is_extractive(self) -> bool:
+        """All but yes and no. A right answer that was worked out counts against the product."""
+        return _normal(self.answers[0]) not in ("yes", "no")
 
     def is_exact(self, answer: str) -> bool:
         return any(_normal(answer) == _normal(label) for label in self.answers)
@@ -57,6 +66,12 @@ def relaxed_accuracy(answer: str, label: str) -> float:
         return float(abs(float(given) - float(wanted)) <= 0.05 * abs(float(wanted)))
     except ValueError:
         return float(given == wanted)
+
+
+def holds(text: str, answer: str) -> bool:
+    """Letters and digits only, with one in ten allowed to be misread."""
+    place, wanted = (re.sub(r"[\W_]", "", x.lower()) for x in (text, answer))
+    return len(place) >= 0.9 * len(wanted) and fuzz.partial_ratio(wanted, place) >= 90
 
 
 def auroc(scores: Sequence[float], is_right: Sequence[bool]) -> float:

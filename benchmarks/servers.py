@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -49,14 +50,33 @@ def family_of(pid: int) -> list[psutil.Process]:
     return []
 
 
-def memory_mb(pid: int, measure: str = "rss") -> float:
-    """Of a process and all its descendants. `pss` counts a page that they share only once."""
+def memory_mb(pid: int) -> float:
+    """Resident, in a process and all its descendants. A page that they share counts each time."""
     total = 0
     for process in family_of(pid):
         with suppress(psutil.Error):
-            info = process.memory_info() if measure == "rss" else process.memory_full_info()
-            total += getattr(info, measure)
+            total += process.memory_info().rss
     return total / 1e6
+
+
+class PeakMemory:
+    """Samples `memory_mb` five times a second."""
+
+    def __init__(self, pid: int) -> None:
+        self.mb = 0.0
+        self._pid = pid
+        self._has_ended = threading.Event()
+
+    def _sample(self) -> None:
+        while not self._has_ended.wait(0.2):
+            self.mb = max(self.mb, memory_mb(self._pid))
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._sample, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._has_ended.set()
 
 
 class Server:
@@ -70,6 +90,7 @@ class Server:
         env: dict[str, str] | None = None,
         port: int | None = None,
         program: Sequence[str] = (sys.executable, "-m", "controller.cli"),
+        cwd: Path = ROOT,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.port = port or free_port()
@@ -77,6 +98,7 @@ class Server:
         self.cache = folder / "cache"
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
         self.openai = openai.OpenAI(base_url=f"{self.url}/v1", api_key="none", max_retries=0)
+        self._cwd = cwd
         self._log = folder / "server.log"
         self._command = [*program, *filter(None, [command]), *map(str, flags)]
         own = {"DOCOWL_PORT": str(self.port), "DOCOWL_CACHE_DIR": str(self.cache)}
@@ -86,7 +108,7 @@ class Server:
     def start(self) -> None:
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
-                self._command, cwd=ROOT, env=self._env, stdout=log, stderr=log
+                self._command, cwd=self._cwd, env=self._env, stdout=log, stderr=log
             )
 
     def wait_until_live(self) -> Self:

@@ -13,7 +13,7 @@ class Stock:
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        self._processor: Any = AutoProcessor.from_pretrained(model)  # type: ignore[no-untyped-call]
+        self._processor: Any = AutoProcessor.from_pretrained(model)
         self._model: Any = AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32)
 
     def generate(self, image: Path, text: str, max_tokens: int) -> tuple[str, list[float]]:
@@ -55,3 +55,17 @@ class Stock:
             return [self.generate(image, question + BRIEF, 48)[0] for question in questions]
         finally:
             del inner.get_image_features
+
+
+_loaded: list[Stock] = []  # in a process of its own, so that its memory and imports are its own
+
+
+def load(model: str) -> float:
+    """Seconds to import and load."""
+    start = time.perf_counter()
+    _loaded.append(Stock(model))
+    return time.perf_counter() - start
+
+
+def token_times(image: Path, text: str, max_tokens: int) -> list[float]:
+    return _loaded[0].generate(image, text, max_tokens)[1]

@@ -1,9 +1,11 @@
+import shutil
 from contextlib import ExitStack
 from itertools import count
 
 import pytest
 import torch
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from benchmarks import checkpoints
 from benchmarks.servers import Server
@@ -45,3 +47,13 @@ def start(tmp_path):
 def no_gradients():
     with torch.inference_mode():
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])

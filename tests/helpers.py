@@ -59,7 +59,13 @@ def sse_events(response):
 
 def streamed(server, disturb=None, messages=None, **options):
     """The text of a streamed chat. `disturb` is called after its tenth piece."""
-    options = {"model": "tiny", "max_tokens": 200, "temperature": 1, "seed": 7} | options
+    options = {
+        "model": "tiny",
+        "max_tokens": 200,
+        "temperature": 1,
+        "top_p": 0.9,
+        "seed": 7,
+    } | options
     messages = messages or about(INVOICE, "Tell me everything.")
     pieces = []
     for chunk in server.openai.chat.completions.create(messages=messages, stream=True, **options):

@@ -290,7 +290,7 @@ def test_worker_generate_stream(server):
 
 
 def test_a_deadline_stops_the_work(server):
-    body = {"messages": HELLO, "max_tokens": 4000, "temperature": 2}
+    body = {"messages": HELLO, "max_tokens": 4000, "temperature": 2, "top_p": 0.8}
     reply = server.http.post(
         "/v1/chat/completions", json=body, headers={"x-request-timeout": "0.05"}
     )

@@ -26,6 +26,7 @@ LONG_JSON = {
 ENDLESS = {
     "messages": [{"role": "user", "content": "Go"}],
     "temperature": 2,
+    "top_p": 0.8,
     "max_tokens": 4000,
     "seed": 3,
 }

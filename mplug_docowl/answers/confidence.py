@@ -30,9 +30,12 @@ def signs(tokens: Sequence[Token], match: Match | None, rank: int) -> dict[str, 
         "found": match.similarity if match else 0.0,
         "closeness": match.closeness if match else 0.0,
         "lead": match.lead if match else 0.0,
+        "rivals": math.log1p(match.num_rivals) if match else 0.0,
+        "logprob": max(logprob, -8.0),
+        "weakest": min((math.exp(t.chosen.logprob) for t in telling), default=0.0),
         "rank": float(rank),
     }
 
 
 def confidence(values: dict[str, float]) -> float:
-    return round(1 / (1 + math.exp(-sum(WEIGHTS[name] * x for name, x in values.items()))), 3)
+    return round(1 / (1 + math.exp(-sum(w * values[name] for name, w in WEIGHTS.items()))), 3)

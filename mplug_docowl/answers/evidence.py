@@ -22,6 +22,7 @@ class Match:
     similarity: float  # 1 when the page has the very answer
     closeness: float  # how much of the question stands beside it, from 0 to 1
     lead: float  # that, less the most that stands beside any row
+    num_rivals: int  # other figures in its row, any of which might have been the right one
 
 
 def relevance(page: Page, question: str) -> list[float]:
@@ -88,7 +89,10 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
         held = lines[owners[chars[span[0]][0]] : owners[chars[span[1] - 1][0]] + 1]
         here = max(closeness(row) for row, _ in held)
         lead = here - max(map(closeness, range(len(scores))))
-        return Match(_evidence([line for _, line in held], number), similarity, here, lead)
+        figures = re.findall(r"\d[\d.,:/-]*", row_text(page.rows[held[0][0]]))
+        num_rivals = max(0, len(figures) - len(re.findall(r"\d[\d.,:/-]*", answer)))
+        place = _evidence([line for _, line in held], number)
+        return Match(place, similarity, here, lead, num_rivals if wanted[-1].isdigit() else 0)
 
     return max(map(match, spans), key=lambda found: found.closeness)
 

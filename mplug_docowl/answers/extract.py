@@ -2,14 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from mplug_docowl.answers import tasks, values
+from mplug_docowl.answers import confidence, tasks, values
 from mplug_docowl.answers.fields import Field, fields_of
 from mplug_docowl.answers.reader import Reader
-from mplug_docowl.answers.search import Finding, search
+from mplug_docowl.answers.search import Finding, best_match, search
 from mplug_docowl.documents.ranking import Ranking
-from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, Extraction, FieldSupport, Progress, Usage
 
 _VALUE_TOKENS = 96
@@ -57,16 +57,33 @@ async def _is_absent(reader: Reader, finding: Finding) -> bool:
     """Small models answer anything, so an answer has to earn its place."""
     if _NO_ANSWER.fullmatch(finding.answer) and not finding.evidence:
         return True
-    has_text = (await reader.documents[reader.request.files[0]].page(finding.page)).rows
-    return bool(has_text) and finding.confidence < _MIN_CONFIDENCE
+    return finding.confidence < _MIN_CONFIDENCE and await _has_text(reader, finding)
 
 
 async def _structure(reader: Reader, ranking: Ranking, field: Field) -> tuple[object, FieldSupport]:
-    """A list is written as JSON under its schema. Items that the page does not have are dropped."""
-    prompt = f"{field.question} Answer in JSON."
-    finding = await search(
-        reader, Ranking(ranking.pages[:1]), field.question, prompt, schema=field.schema
-    )
+    """A list is written as JSON under its schema, and trusted as far as the page has its values."""
+    prompt, best_page = f"{field.question} Answer in JSON.", Ranking(ranking.pages[:1])
+    finding = await search(reader, best_page, field.question, prompt, schema=field.schema)
     if finding.done.finish_reason != "stop":
-        raise DocOwlError("limit_exceeded", "unfinished")
-    return json.loads(finding.done.text), FieldSupport(0.0, [])
+        return None, FieldSupport(0.0, [])
+    value = json.loads(finding.done.text)
+    leaves = list(_leaves(value))
+    matches = [await best_match(reader, leaf, field.question, [finding.page]) for leaf in leaves]
+    places = [match.evidence for match in matches if match]
+    if not places and await _has_text(reader, finding):
+        return None, FieldSupport(0.0, [])
+    ceiling = confidence.confidence(finding.signs | {"found": 1.0})
+    share = len(places) / max(len(leaves), 1)
+    return value, FieldSupport(round(share * ceiling, 3), list(dict.fromkeys(places)))
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(child)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+async def _has_text(reader: Reader, finding: Finding) -> bool:
+    return bool((await reader.documents[reader.request.files[0]].page(finding.page)).rows)

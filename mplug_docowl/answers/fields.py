@@ -77,13 +77,27 @@ def fields_of(schema: dict[str, Any], max_fields: int) -> list[Field]:
     return found
 
 
+def _references(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
+        yield node["$ref"]
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _references(child)
+
+
+def _look_up(reference: str, root: dict[str, Any]) -> object:
+    """The registry is empty, so nothing is ever fetched."""
+    return (
+        Registry().resolver_with_root(DRAFT202012.create_resource(root)).lookup(reference).contents
+    )
+
+
 def _walk(node: Any, root: dict[str, Any], path: tuple[str, ...], hops: int) -> Iterator[Field]:
     if hops > _MAX_REFERENCES:
         raise DocOwlError("invalid_schema", f"the schema contains itself at /{'/'.join(path[:4])}")
     node = dict(node) if isinstance(node, dict) else {}
     if "$ref" in node:
-        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
-        target = resolver.lookup(node.pop("$ref")).contents
+        target = _look_up(node.pop("$ref"), root)
         yield from _walk((target if isinstance(target, dict) else {}) | node, root, path, hops + 1)
         return
     for keyword in ("anyOf", "oneOf", "allOf"):
@@ -101,4 +115,7 @@ def _walk(node: Any, root: dict[str, Any], path: tuple[str, ...], hops: int) -> 
     for keyword, null in (("type", "null"), ("enum", None)):
         if isinstance(node.get(keyword), list):
             node[keyword] = [x for x in node[keyword] if x != null] or [null]
-    yield Field(path, node | {key: root[key] for key in ("$defs", "definitions") if key in root})
+    node |= {key: root[key] for key in ("$defs", "definitions") if key in root}
+    for reference in _references(node):  # a field is checked apart from the rest
+        _look_up(reference, node)
+    yield Field(path, node)

@@ -4,7 +4,7 @@ import math
 import os
 import statistics
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL.Image import Image
 
@@ -19,6 +19,7 @@ from mplug_docowl.storage import digest
 TEXT_CHARS = 6000
 _MIN_TEXT_CHARS = 24
 _TILE_SIDE = 512
+_REMINDER_ROWS = int(os.environ.get("X_FOCUS", 3))
 _TILE_BUDGETS = {"low": 0, "auto": int(os.environ.get("X_TILES", 6)), "high": 12}
 _LEGIBLE_PIXELS = float(os.environ.get("X_LEG", 1000))
 _ILLEGIBLE_PIXELS = float(os.environ.get("X_ILLEG", 6))
@@ -28,6 +29,7 @@ _ILLEGIBLE_PIXELS = float(os.environ.get("X_ILLEG", 6))
 class Shown:
     picture: Picture
     render: Callable[[], Awaitable[Image]]
+    reminder: str = ""  # the page's rows nearest to the question, to stand just before it
 
 
 async def present(
@@ -68,8 +70,8 @@ async def present(
     max_tiles = _TILE_BUDGETS[detail]
     if detail == "auto":
         max_tiles = min(max_tiles, _tiles_for(page, _LEGIBLE_PIXELS))
-    views = [shown(page.content, max_tiles, text)]
-    is_illegible = _tiles_for(page, _ILLEGIBLE_PIXELS) > max_tiles
+    views = [replace(shown(page.content, max_tiles, text), reminder=_reminder(page, question))]
+    is_illegible = _tiles_for(page, _ILLEGIBLE_PIXELS) > max(max_tiles, 1)
     if detail != "low" and is_illegible and (place := _place(page, question)):
         views.append(shown(place, 0, is_transient=True))
     return views
@@ -94,6 +96,14 @@ def _place(page: Page, question: str) -> Box | None:
     half = max((right - left) * width * 1.1, (bottom - top) * height * 24) / 2
     x, y = (left + right) / 2, (top + bottom) / 2
     return clamp((x - half / width, y - half / height, x + half / width, y + half / height))
+
+
+def _reminder(page: Page, question: str) -> str:
+    """A small model keeps to the right row of a table far better when that row is repeated."""
+    scores = relevance(page, question)
+    best = sorted(range(len(scores)), key=lambda i: -scores[i])[:_REMINDER_ROWS]
+    kept = sorted(i for i in best if scores[i] > max(0.15, 0.5 * max(scores)))
+    return "".join(row_text(page.rows[i])[:200] + "\n" for i in kept) + "\n" * bool(kept)
 
 
 def _text(page: Page, question: str, max_chars: int) -> str:

@@ -67,18 +67,12 @@ class Reader:
         async def render(key: str) -> Image:
             return await next(s for v in shown.values() for s in v if s.picture.key == key).render()
 
-        def parts(turn: Turn) -> tuple[str | Picture, ...]:
-            groups = (
-                [p] if isinstance(p, str) else [s.picture for s in shown[p]] for p in turn.parts
-            )
-            return tuple(part for group in groups for part in group)
-
         max_chars = TEXT_CHARS
         while True:
             shown = await self._present(pages, question, max_chars, region)
             generation = Generation(
                 secrets.token_hex(8),
-                tuple(Message(turn.role, parts(turn)) for turn in turns),
+                _messages(turns, shown),
                 sampling,
                 schema,
                 tuple(token.id for token in tokens),
@@ -117,3 +111,15 @@ class Reader:
                 "limit_exceeded",
                 f"the request has {count} pictures, and this model reads {limit} in a conversation",
             )
+
+
+def _messages(turns: Sequence[Turn], shown: dict[FileRef, list[Shown]]) -> tuple[Message, ...]:
+    messages = []
+    for turn in turns:
+        parts: list[str | Picture] = []
+        for part in turn.parts:
+            parts += [part] if isinstance(part, str) else [view.picture for view in shown[part]]
+        if turn is turns[-1] and turn.role == "user" and isinstance(parts[-1], str):
+            parts[-1] = "".join(v.reminder for views in shown.values() for v in views) + parts[-1]
+        messages.append(Message(turn.role, tuple(parts)))
+    return tuple(messages)

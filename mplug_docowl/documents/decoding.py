@@ -15,7 +15,8 @@ def _is_pdf(path: Path) -> bool:
         head = file.read(1024)
     if not head:
         raise DocOwlError("unreadable_file", "the file is empty")
-    return b"%PDF-" in head
+    before, mark, _ = head.partition(b"%PDF-")
+    return bool(mark) and b"\0" not in before  # a picture's comment may have the mark too
 
 
 def outline(path: Path) -> Outline:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import bm25s
+import numpy as np
 
 from mplug_docowl.documents.page import PageSummary
 from mplug_docowl.documents.references import named_pages, printed_numbers
@@ -22,6 +23,10 @@ def _pairs(words: list[str]) -> list[str]:
     return [" ".join(pair) for pair in pairwise(words)]
 
 
+def _scores(index: bm25s.BM25, query: list[str]) -> np.ndarray:
+    return index.get_scores_from_ids(index.get_tokens_ids(query))
+
+
 class Ranker:
     """BM25 over words and over pairs of neighbouring words."""
 
@@ -38,8 +43,7 @@ class Ranker:
     def rank(self, question: str) -> Ranking:
         named, rest = named_pages(question, self._printed, self._num_pages)
         words = terms(rest)
-        scores = self._words.get_scores(words or [""])
-        scores = scores + _PAIR_WEIGHT * self._pairs.get_scores(_pairs(words) or [""])
+        scores = _scores(self._words, words) + _PAIR_WEIGHT * _scores(self._pairs, _pairs(words))
         by_score = [self._numbers[i] for i in (-scores).argsort(kind="stable")]
         named = [number for number in named if number in self._numbers]
         return Ranking(list(dict.fromkeys(named + by_score)), len(named))

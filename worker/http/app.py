@@ -42,7 +42,6 @@ def create_app(
         title="docowl-serve",
         version=__version__,
         lifespan=lifespan,
-        root_path=services.settings.root_path,
         responses={"default": {"model": ErrorBody, "description": "A failure, with its cause."}},
     )
     app.state.services, app.state.node = services, node

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response, UploadFile
-from pydantic import Field, Json
+from pydantic import Field, TypeAdapter, ValidationError
 from sse_starlette import EventSourceResponse
 
 from mplug_docowl.documents.page import parse_box
@@ -32,6 +32,7 @@ from worker.http.errors import error_body
 
 router = APIRouter(prefix="/v1", tags=["documents"])
 
+_HISTORY = TypeAdapter(list[tuple[str, str]])
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
@@ -47,7 +48,7 @@ class Question(Reading):
     task: Task = "answer"
     region: str | None = None
     """For task `region`: `left,top,right,bottom`, as fractions of the page."""
-    history: Json[list[tuple[str, str]]] | None = None
+    history: str = "[]"
     """Earlier `[question, answer]` pairs about this file, as JSON."""
     max_tokens: bodies.TokenCount | None = None
     temperature: bodies.Temperature = 0
@@ -55,7 +56,12 @@ class Question(Reading):
     seed: bodies.Seed | None = None
 
     def request(self, file: FileRef, call: Call) -> Request:
-        texts = [text for pair in self.history or [] for text in pair] + [self.question]
+        try:
+            pairs = _HISTORY.validate_json(self.history or "[]")
+        except ValidationError:
+            message = "history must be a JSON list of [question, answer] pairs"
+            raise DocOwlError("invalid_request", message) from None
+        texts = [text for pair in pairs for text in pair] + [self.question]
         turns = [Turn("assistant" if i % 2 else "user", (text,)) for i, text in enumerate(texts)]
         turns[0] = Turn("user", (file, texts[0]))
         seed = bodies.seeded(self.seed, call.services.settings)

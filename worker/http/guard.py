@@ -34,6 +34,10 @@ class Guard:
             return await self._app(scope, receive, send)
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close"})
+        # The proxy may or may not have taken its sub-path off.
+        root = scope["root_path"] = self._settings.root_path
+        if not f"{scope['path']}/".startswith(f"{root}/"):
+            scope["path"] = root + scope["path"]
         headers = Headers(scope=scope)
         offered = headers.get("x-request-id", "")
         request_id = offered if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(12)

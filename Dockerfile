@@ -1,0 +1,11 @@
+FROM python:3.11-slim
+RUN useradd --create-home --uid 1000 docowl
+COPY --chown=docowl . /home/docowl/app
+USER 1000
+WORKDIR /home/docowl/app
+RUN PIP_NO_CACHE_DIR=1 ./run install
+ENV DOCOWL_HOST=0.0.0.0 DOCOWL_STRICT_LOCK=true XDG_CACHE_HOME=/home/docowl/.cache
+RUN mkdir -p "$XDG_CACHE_HOME"
+EXPOSE 7860
+ENTRYPOINT ["/home/docowl/app/.venv/bin/docowl"]
+CMD ["serve"]

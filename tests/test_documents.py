@@ -1,0 +1,248 @@
+"""Files as people really save them, and the pages in them."""
+
+import asyncio
+import io
+
+import numpy as np
+import pypdfium2
+import pytest
+from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
+from reportlab.lib.pdfencrypt import StandardEncryption
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+
+from benchmarks import drawing
+from mplug_docowl.answers.evidence import find
+from mplug_docowl.documents import decoding, pdf
+from mplug_docowl.documents.document import Document
+from mplug_docowl.documents.page import Line, PageSummary, row_text, rows_by_position
+from mplug_docowl.documents.ranking import Ranker
+from mplug_docowl.documents.references import select_pages
+from mplug_docowl.documents.shelf import Shelf
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.session import local_file
+from tests.helpers import INVOICE, SHARED, needs_shared
+
+register_heif_opener()
+GREY = Image.open(INVOICE).convert("L")
+LEVELS = np.asarray(GREY, np.float32) / 255
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def oriented(orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    return exif
+
+
+def ink_in_alpha(mode):
+    image = Image.new(mode, GREY.size)
+    image.putalpha(ImageOps.invert(GREY))
+    return image
+
+
+def turned_pdf():
+    source = pypdfium2.PdfDocument(drawing.invoice())
+    document = pypdfium2.PdfDocument.new()
+    page, content = document.new_page(560, 612), source.page_as_xobject(0, document).as_pageobject()
+    content.transform(pypdfium2.PdfMatrix().rotate(90, ccw=True).translate(560, 0))
+    page.insert_obj(content)
+    page.gen_content()
+    page.set_rotation(90)
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+def drawn(draw, **options):
+    file = io.BytesIO()
+    canvas = Canvas(file, (612, 560), **options)
+    draw(canvas)
+    canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+SIDEWAYS = GREY.rotate(90, expand=True)
+SQUAT = GREY.resize((GREY.width, GREY.height // 2))
+FORMS = {
+    **{
+        kind: lambda kind=kind: saved(GREY.convert("RGB"), kind)
+        for kind in ("WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
+    },
+    **{
+        f"sideways {kind}": lambda kind=kind: saved(
+            SIDEWAYS.convert("RGB"), kind, exif=oriented(6).tobytes()
+        )
+        for kind in ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF")
+    },
+    "mirrored": lambda: saved(ImageOps.mirror(GREY), "JPEG", exif=oriented(2)),
+    "cmyk": lambda: saved(GREY.convert("RGB").convert("CMYK"), "JPEG"),
+    "lab": lambda: saved(GREY.convert("RGB").convert("LAB"), "TIFF"),
+    "alpha": lambda: saved(ink_in_alpha("RGBA"), "PNG"),
+    "grey alpha": lambda: saved(ink_in_alpha("LA"), "PNG"),
+    "16 bits": lambda: saved(Image.fromarray((LEVELS * 65535).astype(np.uint16)), "PNG"),
+    "12 bits in 16": lambda: saved(Image.fromarray((LEVELS * 4095).astype(np.uint16)), "TIFF"),
+    "floats": lambda: saved(Image.fromarray(LEVELS), "TIFF"),
+    "fax": lambda: saved(
+        SQUAT.convert("1", dither=0), "TIFF", compression="group4", dpi=(204, 102)
+    ),
+    "photo with a preview": lambda: saved(GREY, "MPO", save_all=True, append_images=[SQUAT]),
+    "pdf": drawing.invoice,
+    "pdf after a mail header": lambda: b"Content-Type: application/pdf\r\n\r\n" + drawing.invoice(),
+    "png that mentions pdf": lambda: saved(GREY, "JPEG", comment="made from %PDF-1.4"),
+    "turned pdf": turned_pdf,
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(content):
+        (path := tmp_path / "file.txt").write_bytes(content)  # the name must not matter
+        return path
+
+    return write_file
+
+
+def read(path, cache_dir, number=1):
+    async def work():
+        shelf = Shelf(Options(cache_dir=cache_dir))
+        try:
+            document = await Document.open(local_file(path), path, shelf)
+            return await document.page(number)
+        finally:
+            await shelf.rest()
+
+    return asyncio.run(work())
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_page(form, write):
+    path = write(FORMS[form]())
+    assert decoding.outline(path).num_pages == 1
+    page = decoding.render(path, 1, 6_000_000, 10**8, False)
+    assert page.mode == "RGB"
+    assert page.width / page.height == pytest.approx(GREY.width / GREY.height, rel=0.01)
+    ours, clean = (np.asarray(x.convert("L").resize((40, 40)), float) for x in (page, GREY))
+    assert np.abs(ours - clean).mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "words"),
+    [
+        (b"", "unreadable_file", "empty"),
+        (b"PK\3\4 a spreadsheet", "unreadable_file", "is not a PDF or a PNG"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "unreadable_file", "is not a PDF"),
+        (saved(GREY, "JPEG")[:4000], "unreadable_file", "truncated or damaged"),
+        (drawing.invoice()[:300], "unreadable_file", "PDF is truncated or damaged"),
+        (drawn(print, encrypt=StandardEncryption("pw")), "password_protected", "password"),
+    ],
+    ids=range(6),
+)
+def test_unreadable_files_say_why(content, code, words, write, tmp_path):
+    with pytest.raises(DocOwlError, match=f"file.txt: .*{words}") as failure:
+        read(write(content), tmp_path)
+    assert failure.value.code == code
+
+
+def scan_under_a_header(canvas):
+    canvas.drawImage(ImageReader(GREY), 0, 0, 612, 560)
+    canvas.drawString(60, 545, "Scanned by the post room")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [drawing.invoice(), turned_pdf(), saved(GREY, "PNG"), drawn(scan_under_a_header)],
+    ids=["layer", "turned", "ocr", "both"],
+)
+def test_evidence_has_the_same_box_however_the_text_was_got(content, write, tmp_path):
+    page = read(write(content), tmp_path)
+    assert "Total due $630.72" in page.text.splitlines()
+    match = find("630.72", "What is the total due?", page, 1)
+    assert match.evidence.box == pytest.approx((0.825, 0.67, 0.902, 0.696), abs=0.012)
+
+
+def test_a_form_field_stands_beside_its_label(write, tmp_path):
+    def form(canvas):
+        canvas.drawString(60, 400, "Policy number:")
+        canvas.drawString(60, 300, "Keep this form for your records.")
+        canvas.acroForm.textfield("policy", value="PN-5521", x=200, y=394, height=20)
+
+    assert "Policy number: PN-5521" in read(write(drawn(form)), tmp_path).text
+
+
+def test_rows_follow_a_skewed_scan():
+    cells = [
+        Line(f"{row}{x}", (x / 4, y, x / 4 + 0.2, y + 0.02))
+        for row, top in (("a", 0.1), ("b", 0.125))
+        for x in range(4)
+        for y in [top + 0.008 * x]
+    ]
+    assert list(map(row_text, rows_by_position(cells))) == ["a0 a1 a2 a3", "b0 b1 b2 b3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_garbled"),
+    [
+        ("The quick brown fox jumps over the lazy dog", False),
+        ("Contents ........................ 4", False),
+        ("2024 1,200.50 (3.4%) 2025 $1,310.00 +9.1%", False),
+        ("请在三十天内支付本发票的全部金额谢谢您的合作", False),
+        ("\ue001\ue002\ue003 \ue004\ue005" * 9, True),
+        ('!"#$ %&\' ()*+ ,/:; <=>? !"#$', True),
+        ("Wklv grfxphqw vkrzv wkh wrwdo dprxqw wkdw pxvw", True),
+    ],
+)
+def test_garbled_text_layers_are_noticed(text, is_garbled):
+    assert pdf.is_garbled(text) == is_garbled
+
+
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        ("How often should I water the orchids?", [17]),
+        ("What is on page 9?", [12, 9]),
+        ("the title on page twenty-one", [24, 21]),
+        ("pages 2 to 3", [5, 6]),
+        ("What does slide 4 show?", [4]),
+        ("Who is named on the cover?", [1]),
+        ("what is on the last page", [30]),
+        ("the 2nd page", [2]),
+        ("Does the warranty cover orchid watering, on page 400?", [17]),
+    ],
+)
+def test_ranking_understands_words_and_page_numbers(question, first):
+    pages = {
+        n: PageSummary(f"Chapter about topic{n}\nSome prose.\n{n - 3 if n > 3 else ''}", False)
+        for n in range(1, 31)
+    }
+    pages[17] = PageSummary("An orchid needs watering weekly.", False)
+    assert Ranker(pages, 30).rank(question).pages[: len(first)] == first
+
+
+def test_page_selections():
+    assert select_pages("2, 5-6,9-", 10) == [2, 5, 6, 9, 10]
+    for wrong in ("0", "11", "3-2", "two", "1,,2", "-3", "1 2"):
+        with pytest.raises(DocOwlError):
+            select_pages(wrong, 10)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("user_password.pdf", "password-protected"),
+        ("truncated.jpg", "truncated"),
+        ("empty.pdf", "empty"),
+    ],
+)
+def test_the_shared_bad_files(name, words, tmp_path):
+    with pytest.raises(DocOwlError, match=words):
+        read(SHARED / "inputs" / name, tmp_path)

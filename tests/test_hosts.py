@@ -1,0 +1,67 @@
+"""Each host's documented probe sequence, replayed against a lazy server."""
+
+import base64
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+
+from benchmarks.servers import ROOT, about, wait_for
+from controller.commands.servers import Serve
+from tests.helpers import CHART, QUICK
+
+QUESTION = {"file": base64.b64encode(CHART.read_bytes()).decode(), "question": "?", "max_tokens": 2}
+VERTEX = "/v1/endpoints/1/deployedModels/2"
+
+
+@pytest.mark.parametrize(
+    ("env", "host", "port"),
+    [
+        ({}, "127.0.0.1", 7860),
+        ({"PORT": "9000"}, "127.0.0.1", 9000),
+        ({"SPACE_ID": "a/b"}, "0.0.0.0", 7860),
+        ({"K_SERVICE": "x", "PORT": "8080"}, "0.0.0.0", 8080),
+        ({"AIP_HTTP_PORT": "8081"}, "0.0.0.0", 8081),
+        ({"SAGEMAKER_BIND_TO_PORT": "9001"}, "0.0.0.0", 9001),
+        ({"KUBERNETES_SERVICE_HOST": "x", "DOCOWL_PORT": "tcp://192.0.2.1:80"}, "0.0.0.0", 7860),
+        ({"SPACE_ID": "a/b", "PORT": "1", "DOCOWL_HOST": "::1", "DOCOWL_PORT": "2"}, "::1", 2),
+    ],
+)
+def test_all_interfaces_only_on_a_host_or_when_asked(monkeypatch, env, host, port):
+    monkeypatch.setattr(os, "environ", env)
+    assert (Serve().host, Serve().port) == (host, port)
+
+
+def test_sagemaker_and_endpoints_mounts_are_found(monkeypatch, tiny):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr("worker.settings._SAGEMAKER_MODEL", tiny)
+    assert (Serve().model, Serve().port, Serve().preload) == ([str(tiny)], 8080, True)
+
+
+def test_no_host_waits_for_a_model_that_waits_for_a_request(start, tiny):
+    env = {"AIP_HEALTH_ROUTE": VERTEX, "AIP_PREDICT_ROUTE": f"{VERTEX}:predict"}
+    server = start("serve", *QUICK, "--model", tiny, "--idle-unload", 0.5, env=env)
+    deployment = next(yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text()))
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    kubernetes = [
+        container[f"{x}Probe"]["httpGet"]["path"] for x in ("startup", "liveness", "readiness")
+    ]
+    kserve = ["/v2/health/live", "/v2/health/ready", "/v2/models/tiny/ready"]
+    chat = {"messages": about(CHART, "?"), "max_tokens": 2}
+    hosts = [
+        ([*kubernetes, *kserve, "/health"], "/v1/chat/completions", chat, "choices"),
+        (["/ping"], "/invocations", QUESTION, "answer"),
+        ([VERTEX], f"{VERTEX}:predict", {"instances": [QUESTION, chat]}, "predictions"),
+    ]
+    for probes, route, body, key in hosts:
+        wait_for(lambda: server.workers[0]["state"] == "idle")
+        with ThreadPoolExecutor() as pool:
+            assert {server.http.get(probe).status_code for probe in probes} == {200}
+            reply = pool.submit(server.http.post, route, json=body)
+            while not reply.done():  # and all through the load
+                assert {server.http.get(probe).status_code for probe in probes} == {200}
+                time.sleep(0.2)
+        assert key in reply.result().json()
+    assert server.http.get("/v2/models/other/ready").status_code == 404

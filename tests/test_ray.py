@@ -1,0 +1,83 @@
+"""A real local Ray, inside a network namespace that has loopback alone."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import psutil
+import pytest
+
+from benchmarks.servers import ROOT, wait_for
+from tests.helpers import INVOICE, QUICK, error_of, faults, is_gone, streamed
+
+ISOLATED = "DOCOWL_TEST_IS_ISOLATED" in os.environ
+# A process namespace too, so that nothing of Ray's can outlive the test.
+UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+
+
+def isolated(test):
+    """Only `test_ray_in_a_namespace` may run it."""
+    test.__test__ = ISOLATED
+    return test
+
+
+@pytest.mark.skipif(ISOLATED or not find_spec("ray"), reason="Ray is not installed")
+def test_ray_in_a_namespace():
+    if subprocess.run(["sh", "-c", '"$@" ip link set lo up', "-", *UNSHARE]).returncode:
+        pytest.skip("this machine cannot make a network namespace")
+    inner = ["sh", "-c", 'ip link set lo up && "$@"', "-", sys.executable, "-m", "pytest", __file__]
+    env = os.environ | {"DOCOWL_TEST_IS_ISOLATED": "1"}
+    result = subprocess.run(
+        [*UNSHARE, *inner, "-x", "--tb=short"], cwd=ROOT, env=env, capture_output=True, text=True
+    )
+    assert "2 passed" in result.stdout, result.stdout
+
+
+@pytest.fixture
+def start_ray(start, tiny):
+    addresses = {
+        x.address
+        for nic in psutil.net_if_addrs().values()
+        for x in nic
+        if x.family == socket.AF_INET
+    }
+    assert addresses == {"127.0.0.1"}
+    flags = (*QUICK, "--exact", "--model", tiny, "--replica-cpus", 0.5)
+    return lambda *more: start("ray", *flags, *more, env=faults("slow"))
+
+
+@isolated
+def test_an_answer_outlives_its_replica(start_ray):
+    server = start_ray("--min-replicas", 2)
+    wait_for(lambda: len(server.workers) == 2)
+    upload = server.openai.files.create(file=INVOICE, purpose="vision")
+    parts = [{"type": "file", "file": {"file_id": upload.id}}, {"type": "text", "text": "Go on."}]
+    messages = [{"role": "user", "content": parts}]
+    expected = streamed(server, messages=messages)
+    for _ in range(4):
+        streamed(server, messages=messages, max_tokens=1)
+    (reader,) = (worker for worker in server.workers if worker["engine_pid"])  # always the same one
+    assert error_of(server.ask(INVOICE, pages="9"))[:2] == (400, "invalid_request")
+
+    replica = psutil.Process(reader["engine_pid"]).parent()
+    assert streamed(server, lambda: replica.send_signal(signal.SIGKILL), messages) == expected
+    assert is_gone(reader["engine_pid"])
+    assert "docowl_failovers_total 1.0" in server.http.get("/metrics").text
+
+
+@isolated
+def test_scaling_to_zero_and_back(start_ray):
+    server = start_ray("--min-replicas", 0, "--downscale-delay", 3)
+    for _ in range(2):
+        wait_for(
+            lambda: (
+                server.http.get("/readyz").is_success and server.workers[0]["address"] == "ray://"
+            )
+        )
+        assert server.ask(INVOICE, max_tokens=2).is_success
+        assert wait_for(lambda: server.workers[0]["address"] != "ray://")
+    server.process.terminate()
+    assert server.process.wait(90) == 0
