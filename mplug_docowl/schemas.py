@@ -13,7 +13,7 @@ _LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator"
 
 def parse_schema(source: str | bytes) -> dict[str, Any]:
     try:
-        schema = json.loads(source)
+        schema = json.loads(source.encode() if isinstance(source, str) else source)  # any BOM goes
     except (ValueError, RecursionError) as error:
         raise DocOwlError("invalid_schema", f"the schema is not JSON: {error}") from None
     if not isinstance(schema, dict):

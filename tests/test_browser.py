@@ -127,7 +127,7 @@ def test_a_region_is_read_by_the_picked_model(page, server):
     choose(page, "Model", "owl15")
     upload(page, CHART)
     choose(page, "Task", "Read a region")
-    region = page.get_by_label("Region")
+    region = page.get_by_role("textbox", name="Region")
     expect(region).to_be_visible()
     page.get_by_text("Parameters").click()
     page.get_by_label("Most tokens").fill("4")
@@ -162,6 +162,6 @@ def test_gradio_neither_fetches_urls_nor_serves_local_files(server):
     functions = server.http.get("/config").json()["dependencies"]
     number = next(f["id"] for f in functions if f["api_name"] == "open")
     file = {"path": own, "meta": {"_type": "gradio.FileData"}}
-    call = {"fn_index": number, "data": [file], "session_hash": "abc"}
+    call = {"fn_index": number, "data": [None, file], "session_hash": "abc"}
     server.http.post("/gradio_api/queue/join", json=call)
     assert "does not fetch URLs" in server.http.get("/gradio_api/queue/data?session_hash=abc").text

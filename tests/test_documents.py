@@ -173,7 +173,7 @@ def test_a_form_field_stands_beside_its_label(write, tmp_path):
     def form(canvas):
         canvas.drawString(60, 400, "Policy number:")
         canvas.drawString(60, 300, "Keep this form for your records.")
-        canvas.acroForm.textfield("policy", value="PN-5521", x=200, y=394, height=20)
+        canvas.acroForm.textfield(name="policy", value="PN-5521", x=200, y=394, height=20)
 
     assert "Policy number: PN-5521" in read(write(drawn(form)), tmp_path).text
 

@@ -1,12 +1,16 @@
 """Real processes and real signals, in mid-answer."""
 
 import os
+import shutil
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import openai
 import pytest
+from PIL import Image
+from reportlab.pdfgen.canvas import Canvas
 
 from benchmarks.servers import Server, about, family_of, wait_for
 from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, is_gone, streamed
@@ -127,6 +131,21 @@ def test_a_slow_prompt_is_not_taken_for_a_hang(start, tiny):
     )
     assert streamed(server, messages=about(CHART, "long " * 300), max_tokens=9)
     assert server.workers[0]["restarts"] == 0
+
+
+@pytest.mark.skipif(not shutil.which("prlimit"), reason="prlimit is not installed")
+def test_oversized_input_is_refused_under_a_memory_cap(start, tiny, tmp_path):
+    capped = ("prlimit", f"--data={1200 << 20}", sys.executable, "-m", "controller.cli")
+    server = start("serve", *QUICK, "--model", tiny, program=capped)
+    for side, words in ((30_000, "--max-pixels"), (14_000, "too large for the memory")):
+        Image.new("1", (side, side)).save(tmp_path / "bomb.png")
+        status, _, message = error_of(server.ask(tmp_path / "bomb.png"))
+        assert status == 413
+        assert words in message
+    poster = Canvas(str(tmp_path / "poster.pdf"), (200_000, 200_000))
+    poster.drawString(0, 0, "A page seventy metres wide")
+    poster.save()
+    assert server.ask(tmp_path / "poster.pdf", max_tokens=1).is_success
 
 
 def test_sigterm_drains(start, tiny):

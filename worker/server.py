@@ -20,6 +20,7 @@ def _configure_logging(as_json: bool) -> None:
     processors = structlog.processors
     render = processors.JSONRenderer() if as_json else structlog.dev.ConsoleRenderer(colors=False)
     handler = logging.StreamHandler(sys.stderr)
+    handler.setLevel(logging.INFO)
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processor=render,

@@ -42,7 +42,10 @@ def host_defaults() -> dict[str, Any]:
 
 class ModelSettings(BaseSettings, Options):
     model_config = SettingsConfigDict(
-        env_prefix="DOCOWL_", env_ignore_empty=True, use_attribute_docstrings=True
+        env_prefix="DOCOWL_",
+        env_prefix_target="all",
+        env_ignore_empty=True,
+        use_attribute_docstrings=True,
     )
 
     model: Names = Field(default=[DEFAULT_MODEL], min_length=1)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,45 +10,11 @@ import gradio as gr
 
 from controller.ui import views
 from controller.ui.client import Client, Json
+from controller.ui.visit import Exchange, Stopped, Visit
 from mplug_docowl.answers.tasks import NEEDS_QUESTION
 from mplug_docowl.errors import DocOwlError
 
 _REMEMBERED_EXCHANGES = 3
-
-
-@dataclass
-class Exchange:
-    question: str
-    task: str
-    shown: str = ""  # HTML
-    result: Json | None = None
-
-
-@dataclass
-class Visit:
-    """One browser tab's document and conversation."""
-
-    file_id: str = ""
-    num_pages: int = 1
-    exchanges: list[Exchange] = field(default_factory=list)
-    evidence: list[Json] = field(default_factory=list)
-
-    def chat(self) -> list[Json]:
-        return [
-            {"role": role, "content": content}
-            for x in self.exchanges
-            for role, content in (
-                ("user", views.text(x.question or x.task)),
-                ("assistant", x.shown),
-            )
-        ]
-
-    def turn_to(self, number: float | None) -> tuple[str, int]:
-        """The viewer, and the page number's box."""
-        page = min(max(int(number or 1), 1), self.num_pages)
-        return views.sheet(
-            self.file_id, page, self.evidence
-        ) if self.file_id else views.NO_DOCUMENT, page
 
 
 class Actions:
@@ -63,7 +28,8 @@ class Actions:
         picker = gr.skip() if names == known else gr.update(choices=names, value=model)
         return views.model_state(workers, model), picker, names
 
-    async def open(self, path: str | None) -> tuple[Any, ...]:
+    async def open(self, earlier: Visit, path: str | None) -> tuple[Any, ...]:
+        earlier.clear()
         visit, problem = Visit(), None
         if path:
             try:
@@ -77,8 +43,8 @@ class Actions:
     async def prepare(self, visit: Visit, model: str | None, detail: str) -> None:
         """Reads while the question is being typed. The question will meet any failure itself."""
         if visit.file_id:
-            with suppress(DocOwlError):
-                await self._client.prepare(visit.file_id, model, detail)
+            with suppress(DocOwlError, Stopped):
+                await visit.until_stopped(self._client.prepare(visit.file_id, model, detail))
 
     async def ask(
         self, visit: Visit, question: str, task: str, *controls: Any
@@ -90,7 +56,7 @@ class Actions:
         answered = [x for x in visit.exchanges if x.result and x.task in ("answer", "explain")]
         history = [(x.question, x.result["answer"]) for x in answered if x.result]
         needs_question = task in NEEDS_QUESTION
-        exchange = Exchange(question if needs_question else "", task, views.note("Reading…"))
+        exchange = Exchange((needs_question and question) or "", task, views.note("Reading…"))
         visit.exchanges.append(exchange)
         yield visit.chat(), "", gr.skip(), gr.skip()
         request = {
@@ -107,11 +73,11 @@ class Actions:
             "temperature": temperature,
             "top_p": top_p,
             "max_tokens": max_tokens or None,
-            "seed": seed.strip(),
+            "seed": seed,
         }
         text, view = "", (gr.skip(), gr.skip())
         try:
-            async with aclosing(self._client.stream("/v1/ask", request)) as events:
+            async with aclosing(visit.stream(self._client.stream("/v1/ask", request))) as events:
                 async for name, event in events:
                     if name == "token":
                         text += event["text"]
@@ -123,6 +89,9 @@ class Actions:
                     elif not text:
                         exchange.shown = views.progress(event)
                     yield visit.chat(), gr.skip(), *view
+        except Stopped:
+            exchange.shown = f"{views.text(text)}<br>{views.note('Stopped.')}"
+            yield visit.chat(), gr.skip(), *view
         except DocOwlError as error:
             exchange.shown = views.note(error.message, "problem")
             yield visit.chat(), exchange.question, *view
@@ -132,18 +101,17 @@ class Actions:
     ) -> AsyncIterator[tuple[Any, ...]]:
         if not visit.exchanges:
             raise gr.Error("There is no answer to regenerate.", print_exception=False)
+        visit.stop()
         last = visit.exchanges.pop()
         async with aclosing(self.ask(visit, last.question, last.task, *controls)) as updates:  # type: ignore[type-var]
             async for update in updates:
                 yield update
 
-    def stop(self, visit: Visit) -> list[Json]:
-        if visit.exchanges and not visit.exchanges[-1].result:
-            visit.exchanges[-1].shown += "<br>" + views.note("Stopped.")
-        return visit.chat()
+    async def stop(self, visit: Visit) -> None:
+        visit.stop()
 
-    def clear(self, visit: Visit, number: float | None) -> tuple[list[Json], str]:
-        visit.exchanges, visit.evidence = [], []
+    async def clear(self, visit: Visit, number: float | None) -> tuple[list[Json], str]:
+        visit.clear()
         return [], visit.turn_to(number)[0]
 
     async def extract(
@@ -154,8 +122,8 @@ class Actions:
             raise gr.Error("Upload a document first.", print_exception=False)
         request = {"file_id": visit.file_id, "model": model, "detail": detail, "pages": pages}
         try:
-            stream = self._client.stream("/v1/extract", request | {"schema": _schema(wanted)})
-            async with aclosing(stream) as events:
+            stream = self._client.stream("/v1/extract", request | {"schema": _schema(wanted or "")})
+            async with aclosing(visit.stream(stream)) as events:
                 async for name, event in events:
                     if name == "progress":
                         yield views.progress(event), gr.skip(), gr.skip()
@@ -163,6 +131,8 @@ class Actions:
                     visit.evidence = [x for f in event["fields"].values() for x in f["evidence"]]
                     first = next((place["page"] for place in visit.evidence), 1)
                     yield views.fields(event), *visit.turn_to(first)
+        except Stopped:
+            yield "", gr.skip(), gr.skip()
         except DocOwlError as error:
             yield views.note(error.message, "problem"), gr.skip(), gr.skip()
 

@@ -10,8 +10,9 @@ from gradio import processing_utils
 
 import mplug_docowl
 from controller.ui import views
-from controller.ui.actions import Actions, Visit
+from controller.ui.actions import Actions
 from controller.ui.client import Client
+from controller.ui.visit import Visit
 from worker.settings import Settings
 
 _HERE = Path(__file__).parent
@@ -130,14 +131,12 @@ def _lay_out(blocks: gr.Blocks, actions: Actions) -> None:
     gr.on([gr.Timer(1.5).tick, blocks.load], actions.watch, *watching, **_QUIET)
     opened = file.change(
         actions.open,
-        file,
+        [visit, file],
         [visit, viewer, number, chat, table],
         trigger_mode="always_last",
         **_QUIET,
     )
-    preparing = opened.then(
-        actions.prepare, [visit, model, detail], trigger_mode="multiple", **_QUIET
-    )
+    opened.then(actions.prepare, [visit, model, detail], trigger_mode="multiple", **_QUIET)
 
     def step(by: int, this: Visit, current: float | None) -> tuple[str, int]:
         return this.turn_to((current or 1) + by)
@@ -154,21 +153,10 @@ def _lay_out(blocks: gr.Blocks, actions: Actions) -> None:
 
     inputs = [visit, question, task, region, number, model, detail, pages, *sampling]
     outputs = [chat, question, viewer, number]
-    answering = [
-        gr.on([question.submit, send.click], actions.ask, inputs, outputs, **_QUIET),
-        again.click(actions.regenerate, inputs, outputs, **_QUIET),
-    ]
-    filling = fill.click(
+    gr.on([question.submit, send.click], actions.ask, inputs, outputs, **_QUIET)
+    again.click(actions.regenerate, inputs, outputs, **_QUIET)
+    fill.click(
         actions.extract, [visit, wanted, model, detail, pages], [table, viewer, number], **_QUIET
     )
-    stop.click(actions.stop, visit, chat, cancels=[*answering, preparing], **_QUIET)
-    halt.click(lambda: "", None, table, cancels=[filling], **_QUIET)
-    gr.on(
-        [clear.click, chat.clear],
-        actions.clear,
-        [visit, number],
-        [chat, viewer],
-        cancels=answering,
-        **_QUIET,
-    )
-    file.change(None, cancels=[*answering, filling], **_QUIET)
+    gr.on([stop.click, halt.click], actions.stop, visit, **_QUIET)
+    gr.on([clear.click, chat.clear], actions.clear, [visit, number], [chat, viewer], **_QUIET)

@@ -1,35 +1,33 @@
 """Decides how a page is shown to a model: which pixels, how many tiles, and what text."""
 
 import math
-import os
-import statistics
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from PIL.Image import Image
 
 from mplug_docowl.answers.evidence import relevance
 from mplug_docowl.documents.document import PIXEL_BUDGET, Document
 from mplug_docowl.documents.margins import crop
-from mplug_docowl.documents.page import WHOLE_PAGE, Page, clamp, row_text, union
+from mplug_docowl.documents.page import WHOLE_PAGE, Page, row_text, union
 from mplug_docowl.engine.messages import Picture, Traits
 from mplug_docowl.protocol import Box
 from mplug_docowl.storage import digest
 
 TEXT_CHARS = 6000
 _MIN_TEXT_CHARS = 24
-_TILE_SIDE = 512
-_REMINDER_ROWS = int(os.environ.get("X_FOCUS", 3))
-_TILE_BUDGETS = {"low": 0, "auto": int(os.environ.get("X_TILES", 6)), "high": 12}
-_LEGIBLE_PIXELS = float(os.environ.get("X_LEG", 1000))
-_ILLEGIBLE_PIXELS = float(os.environ.get("X_ILLEG", 6))
+_REMINDER_ROWS = 3
+_TILE_BUDGETS = {"low": 0, "auto": 6, "high": 12}
+_MIN_TILES = 2  # under `auto`: charts and handwriting need more than their print suggests
+# The width of a character of the page's smaller print, in a tile's pixels.
+_CLEAR_PIXELS, _ILLEGIBLE_PIXELS = 5.0, 3.0
 
 
 @dataclass(frozen=True)
 class Shown:
     picture: Picture
     render: Callable[[], Awaitable[Image]]
-    reminder: str = ""  # the page's rows nearest to the question, to stand just before it
+    reminder: str  # the page's rows nearest to the question, to stand just before it
 
 
 async def present(
@@ -39,11 +37,10 @@ async def present(
     question: str,
     max_chars: int,
     region: Box | None = None,
-) -> list[Shown]:
-    """The page, and after it perhaps a close-up of the place that the question points to."""
+) -> Shown:
     options, detail = document.shelf.options, document.file.detail
 
-    def shown(box: Box, max_tiles: int | None, text: str = "", is_transient: bool = False) -> Shown:
+    def shown(box: Box, max_tiles: int | None, text: str = "", reminder: str = "") -> Shown:
         # The authors' tilings depend on the picture's own size, and DocOwl's drops its alpha.
         budget = options.max_pixels if max_tiles is None else PIXEL_BUDGET
         drop_alpha = options.exact and traits.is_docowl
@@ -52,50 +49,60 @@ async def present(
             return crop(await document.image(number, budget, drop_alpha), box)
 
         key = digest(document.file.sha256, number, box, max_tiles, drop_alpha)
-        return Shown(Picture(key, max_tiles, text, is_transient), render)
+        return Shown(Picture(key, max_tiles, text), render, reminder)
 
-    if region is not None:
-        return [shown(region, None if options.exact else _TILE_BUDGETS["auto"])]
+    box = region or WHOLE_PAGE
     if options.exact or detail == "original":
-        return [shown(WHOLE_PAGE, None)]
-    if not traits.is_tunable:
-        wants_text = options.ocr == "always"
+        return shown(box, None)
+    if not traits.is_tunable or not traits.tile_side:
+        wants_text = options.ocr == "always" and not region
         text = _text(await document.page(number), question, max_chars) if wants_text else ""
-        return [shown(WHOLE_PAGE, 1 if detail == "low" else None, text)]
+        return shown(box, 1 if detail == "low" else None, text)
 
-    page = await document.page(number)
-    text = _text(page, question, max_chars)
-    if not text:
-        return [shown(WHOLE_PAGE, _TILE_BUDGETS[detail])]
     max_tiles = _TILE_BUDGETS[detail]
+    if region or not (text := _text(page := await document.page(number), question, max_chars)):
+        return shown(box, max_tiles)
+    box = page.content
+    if detail != "low" and _tiles_for(page, box, _ILLEGIBLE_PIXELS / traits.tile_side) > max_tiles:
+        box = _window(page, question, max_tiles, _CLEAR_PIXELS / traits.tile_side)
     if detail == "auto":
-        max_tiles = min(max_tiles, _tiles_for(page, _LEGIBLE_PIXELS))
-    views = [replace(shown(page.content, max_tiles, text), reminder=_reminder(page, question))]
-    is_illegible = _tiles_for(page, _ILLEGIBLE_PIXELS) > max(max_tiles, 1)
-    if detail != "low" and is_illegible and (place := _place(page, question)):
-        views.append(shown(place, 0, is_transient=True))
-    return views
+        needed = _tiles_for(page, box, _CLEAR_PIXELS / traits.tile_side)
+        max_tiles = min(max_tiles, max(needed, _MIN_TILES))
+    return shown(box, max_tiles, text, _reminder(page, question) if max_chars == TEXT_CHARS else "")
 
 
-def _tiles_for(page: Page, line_pixels: float) -> int:
-    """How many tiles show the page's smaller print with lines of this height."""
-    heights = sorted(line.height for row in page.rows for line in row)
-    scale = line_pixels / (statistics.median_low(heights[: len(heights) // 2 + 1]) * page.size[1])
-    left, top, right, bottom = page.content
-    sides = ((right - left) * page.size[0], (bottom - top) * page.size[1])
-    return math.prod(math.ceil(side * scale / _TILE_SIDE) for side in sides)
+def _tiles_for(page: Page, box: Box, tiles_per_char: float) -> int:
+    """How many tiles show this part of the page with its smaller print at this width."""
+    widths = sorted((x.box[2] - x.box[0]) / len(x.text) for row in page.rows for x in row)
+    across = tiles_per_char / max(widths[len(widths) // 4], 1e-4)  # for the page's whole width
+    sides = (box[2] - box[0]) * across, (box[3] - box[1]) * across * page.size[1] / page.size[0]
+    return math.prod(max(1, math.ceil(side - 0.1)) for side in sides)
 
 
-def _place(page: Page, question: str) -> Box | None:
-    """A square around the row that has most of the question."""
-    scores = relevance(page, question)
+def _window(page: Page, question: str, max_tiles: int, tiles_per_char: float) -> Box:
+    """For a page too big to be legible whole: the part that the question points to.
+
+    It is found by halving, so that questions about one part share its cached tiles.
+    """
+    box, scores = page.content, relevance(page, question)
     if not max(scores):
-        return None
-    left, top, right, bottom = union(line.box for line in page.rows[scores.index(max(scores))])
-    width, height = page.size
-    half = max((right - left) * width * 1.1, (bottom - top) * height * 24) / 2
-    x, y = (left + right) / 2, (top + bottom) / 2
-    return clamp((x - half / width, y - half / height, x + half / width, y + half / height))
+        return box
+    x0, y0, x1, y1 = union(line.box for line in page.rows[scores.index(max(scores))])
+    while _tiles_for(page, box, tiles_per_char) > max_tiles:
+        left, top, right, bottom = box
+        if (right - left) * page.size[0] > (bottom - top) * page.size[1]:
+            left, right = _half_around((x0 + x1) / 2, left, right)
+        else:
+            top, bottom = _half_around((y0 + y1) / 2, top, bottom)
+        box = left, top, right, bottom
+    return box
+
+
+def _half_around(point: float, start: float, end: float) -> tuple[float, float]:
+    """The first, middle or last half."""
+    quarter = (end - start) / 4
+    middle = min((start + n * quarter for n in (1, 2, 3)), key=lambda x: abs(x - point))
+    return middle - quarter, middle + quarter
 
 
 def _reminder(page: Page, question: str) -> str:
@@ -122,8 +129,4 @@ def _text(page: Page, question: str, max_chars: int) -> str:
                 max_chars -= len(rows[i])
         rows = [row for i, row in enumerate(rows) if i in kept]
     text = "\n".join(rows)
-    return (
-        os.environ.get("X_FMT", "Text on the page:\n{}\n\n").format(text)
-        if len(text) >= _MIN_TEXT_CHARS
-        else ""
-    )
+    return f"Text on the page:\n{text}\n\n" if len(text) >= _MIN_TEXT_CHARS else ""

@@ -100,8 +100,8 @@ class Reader:
             for number in numbers:
                 self.emit(Progress("reading"))
                 document = self.documents[file]
-                shown[file] += await present(
-                    document, number, self.traits, question, max_chars, region
+                shown[file].append(
+                    await present(document, number, self.traits, question, max_chars, region)
                 )
         return shown
 

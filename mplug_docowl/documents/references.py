@@ -44,7 +44,7 @@ _REFERENCE = re.compile(
     r"|(?:on|in|of|from)\s+(?:the|its)\s+cover(?!\s+letter))\b"
 )
 _FOLIO = re.compile(
-    r"(?:^|\bpage\s*)\W{0,2}(\d{1,4})\b(?![.,/:]\d)|(?<![\d.,/:$])(\d{1,4})\W{0,2}$"
+    r"(?:^|\bpage\s*)\W{0,2}(\d{1,4})\b(?![.,/:]\d)|(?<![\w.,/:$])(\d{1,4})\W{0,2}$"
 )
 
 

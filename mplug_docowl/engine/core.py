@@ -124,13 +124,7 @@ class Engine:
             torch.__version__,
         )
         is_stage_1 = "stage1" in options.model.lower()
-        settings = (
-            __import__("os").environ.get("X_TAME"),
-            options.exact,
-            options.grid,
-            options.global_tile,
-            is_stage_1,
-        )
+        settings = (options.exact, options.grid, options.global_tile, is_stage_1)
         fingerprint = digest(checkpoint.fingerprint, arithmetic, settings)
         return NativeRunner(family, options, self._disk, fingerprint, self._fall_back)
 

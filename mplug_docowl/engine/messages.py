@@ -57,7 +57,6 @@ class Picture:
     key: str
     max_tiles: int | None = None
     text: str = ""
-    is_transient: bool = False  # made for one question, so not worth keeping
 
 
 @dataclass(frozen=True)

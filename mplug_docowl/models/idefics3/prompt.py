@@ -83,6 +83,4 @@ class Prompter:
         yield from self._markup(("\n" if rows else "") + f"{_FENCE}<global-img>")
         yield Slot(picture.key, rows * columns)
         yield from self._markup(_FENCE)
-        yield picture.text
-        if not picture.is_transient:
-            yield PageEnd()
+        yield from (picture.text, PageEnd())

@@ -18,7 +18,7 @@ _LAYOUT = vit.Layout(
     tuple(f"self_attn.{p}_proj" for p in "qkv"),
     "self_attn.out_proj",
     "layer_norm2",
-    is_tame=__import__("os").environ.get("X_TAME", "1") == "1",
+    is_tame=True,
 )
 
 
