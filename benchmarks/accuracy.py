@@ -53,7 +53,7 @@ def ask(qa: DocumentQA, question: Question, detail: Any) -> Row:
         "is_extractive": question.is_extractive,
         "has_box": any(evalset.holds(place.text, result.answer) for place in result.evidence),
         "rank": next((i for i, page in enumerate(result.pages_ranked, 1) if page in pages), 99),
-        "tried": [{"score": question.score(f.answer), "signs": f.signs} for f in tried],
+        "tried": [{"score": question.score(f.answer), "signs": vars(f.signs)} for f in tried],
     }
 
 

@@ -37,7 +37,8 @@ def main() -> None:
                 print(
                     f"{' '.join(flags) or 'default'}: loaded in {loaded - start:.0f} s;",
                     f"{reply.usage.prompt_tokens} + {reply.usage.completion_tokens} tokens",
-                    f"in {time.monotonic() - loaded:.0f} s; restarts {server.workers[0]['restarts']};",
+                    f"in {time.monotonic() - loaded:.0f} s;",
+                    f"restarts {server.workers[0]['restarts']};",
                     f"peak {peak.mb:,.0f} MB ({peak.mb / weights_mb:.2f} times the weights)",
                     flush=True,
                 )

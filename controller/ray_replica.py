@@ -3,9 +3,9 @@
 import asyncio
 import time
 from contextlib import aclosing
+from typing import Any
 
 from ray import serve
-from ray.actor import ActorHandle
 
 from mplug_docowl.protocol import Events, Request
 from worker.node import ModelStatus
@@ -32,7 +32,7 @@ class Board:
 
 
 class Replica:
-    async def __init__(self, settings: Settings, board: ActorHandle) -> None:  # type: ignore[misc]
+    async def __init__(self, settings: Settings, board: Any) -> None:  # type: ignore[misc]
         address = f"ray://{serve.get_replica_context().replica_id.unique_id}"
         self._worker = Worker(Services(settings.model_copy(update={"worker_address": address})))
         await self._worker.start()
@@ -44,7 +44,7 @@ class Replica:
 
         self._reporting = asyncio.create_task(report())
 
-    @serve.multiplexed(max_num_models_per_replica=64)
+    @serve.multiplexed(max_num_models_per_replica=64)  # type: ignore[untyped-decorator]
     async def _claim(self, document: str) -> str:
         """Ray prefers a replica that holds a request's "model"; here, that is its document."""
         return document

@@ -1,4 +1,4 @@
-"""How models are run and documents are read. Each field is also a flag and a `DOCOWL_*` variable."""
+"""How models are run and documents are read. Each field is also a command-line flag."""
 
 from dataclasses import fields
 from pathlib import Path

@@ -3,6 +3,9 @@
 import base64
 import io
 import json
+import re
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -12,8 +15,6 @@ from typing import Literal
 import openai
 import pydantic
 import pytest
-import schemathesis
-from hypothesis import HealthCheck, settings
 from PIL import Image
 
 from benchmarks import drawing
@@ -315,14 +316,12 @@ def test_ids_logs_and_metrics(server):
         assert f"\ndocowl_{name}" in metrics
 
 
-@pytest.fixture(scope="module")
-def spec(server):
-    chat(server)
-    return schemathesis.openapi.from_url(f"{server.url}/openapi.json")
-
-
-# Registration would make the server call whatever address was generated.
-@schemathesis.pytest.from_fixture("spec").exclude(path="/register_worker").parametrize()
-@settings(max_examples=20, suppress_health_check=list(HealthCheck))
-def test_no_input_gets_a_server_error(case):
-    case.call_and_validate(checks=[schemathesis.checks.not_a_server_error], timeout=60)
+def test_no_generated_input_gets_a_server_error(server, tmp_path):
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
+    command += ["--checks=not_a_server_error", "--max-examples=25", "--seed=1", "--no-color"]
+    command += ["--phases=coverage,fuzzing", "--request-timeout=60", "--suppress-health-check=all"]
+    # Registration would make the server call whatever address was generated.
+    command += ["--exclude-path=/register_worker"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search(r"\d{3,} generated", result.stdout)

@@ -62,7 +62,7 @@ class Ray(FrontSettings):
 
             from controller.ray_node import RayNode
 
-            ray.init(self.ray_address, **({"include_dashboard": False} if is_local else {}))
+            ray.init(self.ray_address, include_dashboard=False if is_local else None)
             try:
                 services = Services(self)
                 node = RayNode(services, *self._deploy())

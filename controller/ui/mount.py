@@ -72,4 +72,5 @@ class LatePage:
                 f"<p>Gradio failed to start: <code>{html.escape(self._problem)}</code></p>"
                 "<p>Run <code>docowl doctor</code> for the fix.</p>"
             )
-        return f'<!doctype html><title>DocOwl</title>{body}<p>The <a href="docs">REST API</a> works.</p>'
+        api = '<p>The <a href="docs">REST API</a> works.</p>'
+        return f"<!doctype html><title>DocOwl</title>{body}{api}"

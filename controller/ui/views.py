@@ -27,7 +27,8 @@ def sheet(file_id: str, number: int, evidence: Sequence[Json]) -> str:
         for left, top, right, bottom in (x["box"] for x in evidence if x["page"] == number)
     )
     source = f"v1/files/{escape(file_id)}/pages/{number}"
-    return f'<div class="sheet"><img src="{source}" alt="Page {number}" draggable="false">{marks}</div>'
+    image = f'<img src="{source}" alt="Page {number}" draggable="false">'
+    return f'<div class="sheet">{image}{marks}</div>'
 
 
 def progress(event: Json) -> str:

@@ -1,9 +1,9 @@
 """A question or a task about one file, answered with its evidence."""
 
 from dataclasses import replace
-from statistics import mean
 
-from mplug_docowl.answers import confidence, tasks
+from mplug_docowl.answers import tasks
+from mplug_docowl.answers.confidence import Signs, probability
 from mplug_docowl.answers.reader import Reader
 from mplug_docowl.answers.search import Finding, best_match, search, with_last_turn
 from mplug_docowl.documents.ranking import Ranking
@@ -56,27 +56,29 @@ async def _answer(reader: Reader, ranking: Ranking, question: str) -> Finding:
         reader, ranking, question, prompt, may_stream=True, max_tokens=max_tokens
     )
     if task == "find":
-        boxes = tasks.boxes_in(finding.answer)
-        return replace(finding, evidence=[Evidence(finding.page, box, question) for box in boxes])
+        boxes = tuple(
+            Evidence(finding.page, box, question) for box in tasks.boxes_in(finding.answer)
+        )
+        return replace(finding, match=None, boxes=boxes)
     return finding
 
 
 async def _find_in_text(reader: Reader, ranking: Ranking, wanted: str) -> Finding:
     """Only DocOwl can point, so for other models the page's text is searched instead."""
     pages = ranking.pages[:_PAGES_SEARCHED_FOR_TEXT]
-    match = await best_match(reader, wanted, wanted, pages)
-    text, places = (match.evidence.text, [match.evidence]) if match else ("", [])
-    signs = confidence.signs([], match, 0) | {"probability": float(bool(match))}
-    page = match.evidence.page if match else pages[0]
-    return Finding(Done(text, "stop", Usage()), text, page, places, signs)
+    if (match := await best_match(reader, wanted, wanted, pages)) is None:
+        return Finding(Done("", "stop", Usage()), "", pages[0], Signs(0))
+    place, signs = match.evidence, Signs(match.similarity, match.similarity)
+    return Finding(Done(place.text, "stop", Usage()), place.text, place.page, signs, match)
 
 
 async def _transcribe(reader: Reader, numbers: list[int]) -> Finding:
     """Every selected page in turn."""
-    request, file = reader.request, reader.request.files[0]
-    if request.region and len(numbers) > 1:
+    region, file = reader.request.region, reader.request.files[0]
+    if region and len(numbers) > 1:
         raise DocOwlError("invalid_request", "a region is on one page: name it with `pages`")
-    results, places, signs = [], [], []
+    texts, weakest = [], 1.0
+    reason: FinishReason = "stop"
     for count, number in enumerate(numbers):
         reader.emit(Progress("reading", count, len(numbers)))
         done, tokens = await reader.generate(
@@ -84,18 +86,11 @@ async def _transcribe(reader: Reader, numbers: list[int]) -> Finding:
             {file: [number]},
             "",
             stream=len(numbers) == 1,
-            region=None if reader.traits.is_docowl else request.region,
+            region=None if reader.traits.is_docowl else region,
         )
-        results.append(done)
-        typical = (
-            mean(confidence.signs([t], None, 0)["probability"] for t in tokens) if tokens else 0
-        )
-        signs.append(confidence.signs([], None, 0) | {"probability": typical})
-        if request.region:
-            places.append(Evidence(number, request.region, done.text))
-    text = "\n\n".join(done.text for done in results)
-    reason: FinishReason = next(
-        (d.finish_reason for d in results if d.finish_reason != "stop"), "stop"
-    )
-    weakest = min(signs, key=confidence.confidence)
-    return Finding(Done(text, reason, Usage()), text, numbers[0], places, weakest)
+        texts.append(done.text)
+        weakest = min(weakest, probability(tokens, per_token=True))
+        reason = done.finish_reason if reason == "stop" else reason
+    text = "\n\n".join(texts)
+    boxes = (Evidence(numbers[0], region, text),) if region else ()
+    return Finding(Done(text, reason, Usage()), text, numbers[0], Signs(weakest), boxes=boxes)

@@ -5,37 +5,28 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from mplug_docowl.answers.evidence import Match
 from mplug_docowl.protocol import Token
 
-WEIGHTS = {
-    "bias": -1.5,
-    "probability": 2.0,
-    "found": 1.0,
-    "closeness": 1.0,
-    "lead": 1.0,
-    "rank": -0.5,
-}
+WEIGHTS = {"bias": -1.28, "probability": 2.6, "found": 0.5, "searched": -1.43, "rank": -1.61}
 
 
-def signs(tokens: Sequence[Token], match: Match | None, rank: int) -> dict[str, float]:
-    """`rank` counts from 0, for the page that was ranked best."""
-    # A final full stop is a matter of style, so doubt about it says nothing.
-    telling = [token for token in tokens if token.text.strip(". ") or not token.text]
-    logprob = sum(token.chosen.logprob for token in telling) if telling else -math.inf
-    return {
-        "bias": 1.0,
-        "probability": math.exp(logprob),
-        "found": match.similarity if match else 0.0,
-        "closeness": match.closeness if match else 0.0,
-        "lead": match.lead if match else 0.0,
-        "rivals": math.log1p(match.num_rivals) if match else 0.0,
-        "logprob": max(logprob, -8.0),
-        "weakest": min((math.exp(t.chosen.logprob) for t in telling), default=0.0),
-        "rank": float(rank),
-    }
+@dataclass(frozen=True)
+class Signs:
+    probability: float  # the model's own, for the whole answer
+    found: float = 0.0  # how nearly the page's text has it
+    searched: float = 0.0  # 1 if its page was picked from several, and so may be the wrong one
+    rank: float = 0.0  # of that page, from 0
+    bias: float = 1.0
+
+    @property
+    def confidence(self) -> float:
+        logit = sum(weight * getattr(self, name) for name, weight in WEIGHTS.items())
+        return round(1 / (1 + math.exp(-logit)), 3)
 
 
-def confidence(values: dict[str, float]) -> float:
-    return round(1 / (1 + math.exp(-sum(w * values[name] for name, w in WEIGHTS.items()))), 3)
+def probability(tokens: Sequence[Token], per_token: bool = False) -> float:
+    """A final full stop is a matter of style, so doubt about it says nothing."""
+    logprobs = [t.chosen.logprob for t in tokens if t.text.strip(". ") or not t.text]
+    return math.exp(sum(logprobs) / (len(logprobs) if per_token else 1)) if logprobs else 0.0

@@ -21,8 +21,7 @@ class Match:
     evidence: Evidence
     similarity: float  # 1 when the page has the very answer
     closeness: float  # how much of the question stands beside it, from 0 to 1
-    lead: float  # that, less the most that stands beside any row
-    num_rivals: int  # other figures in its row, any of which might have been the right one
+    spelling: str  # the page's own words for it
 
 
 def relevance(page: Page, question: str) -> list[float]:
@@ -86,13 +85,12 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
         return min(1.0, scores[row] + 0.5 * (scores[row - 1] if row else 0))
 
     def match(span: tuple[int, int]) -> Match:
-        held = lines[owners[chars[span[0]][0]] : owners[chars[span[1] - 1][0]] + 1]
-        here = max(closeness(row) for row, _ in held)
-        lead = here - max(map(closeness, range(len(scores))))
-        figures = re.findall(r"\d[\d.,:/-]*", row_text(page.rows[held[0][0]]))
-        num_rivals = max(0, len(figures) - len(re.findall(r"\d[\d.,:/-]*", answer)))
+        start, end = chars[span[0]][0], chars[span[1] - 1][0] + 1
+        held = lines[owners[start] : owners[end - 1] + 1]
+        words = (w for w in re.finditer(r"\S+", text) if w.start() < end and w.end() > start)
+        spelling = " ".join(word[0] for word in words).strip(",;:")
         place = _evidence([line for _, line in held], number)
-        return Match(place, similarity, here, lead, num_rivals if wanted[-1].isdigit() else 0)
+        return Match(place, similarity, max(closeness(row) for row, _ in held), spelling)
 
     return max(map(match, spans), key=lambda found: found.closeness)
 

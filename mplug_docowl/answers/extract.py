@@ -3,17 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from mplug_docowl.answers import confidence, tasks, values
+from mplug_docowl.answers import tasks, values
 from mplug_docowl.answers.fields import Field, fields_of
 from mplug_docowl.answers.reader import Reader
-from mplug_docowl.answers.search import Finding, best_match, search
+from mplug_docowl.answers.search import Finding, best_match, search, with_last_turn
 from mplug_docowl.documents.ranking import Ranking
 from mplug_docowl.protocol import Done, Extraction, FieldSupport, Progress, Usage
 
 _VALUE_TOKENS = 96
-_MIN_CONFIDENCE = 0.3
+_LABELLED = 0.9
 _NO_ANSWER = re.compile(r"(n/?a|none|null|unknown|unanswerable|not \w+|no \w+ \w+)?\W*", re.I)
 
 
@@ -41,7 +42,7 @@ async def _scalar(reader: Reader, ranking: Ranking, field: Field) -> tuple[objec
     prompt = tasks.prompt("answer", question, None, reader.traits.is_docowl, reader.options.exact)
     finding = await search(reader, ranking, field.question, prompt, max_tokens=_VALUE_TOKENS)
     is_judgement = bool(choices) or field.kind == "boolean"  # not words to be found on the page
-    if not is_judgement and await _is_absent(reader, finding):
+    if not is_judgement and await _is_absent(reader, finding, field):
         return None, FieldSupport(0.0, [])
     value = values.parse(finding.answer, field)
     if is_judgement and (value is None or not field.accepts(value)):
@@ -53,11 +54,20 @@ async def _scalar(reader: Reader, ranking: Ranking, field: Field) -> tuple[objec
     return value, FieldSupport(finding.confidence, finding.evidence)
 
 
-async def _is_absent(reader: Reader, finding: Finding) -> bool:
-    """Small models answer anything, so an answer has to earn its place."""
-    if _NO_ANSWER.fullmatch(finding.answer) and not finding.evidence:
+async def _is_absent(reader: Reader, finding: Finding, field: Field) -> bool:
+    """Asked for what is not there, a small model confidently gives something that is.
+
+    So unless the field's name stands beside the answer, it is asked whether the thing exists.
+    """
+    if finding.match and finding.match.closeness > _LABELLED:
+        return False
+    is_unfounded = finding.signs.probability < 0.5 and await _has_text(reader, finding)
+    if not finding.match and (is_unfounded or _NO_ANSWER.fullmatch(finding.answer)):
         return True
-    return finding.confidence < _MIN_CONFIDENCE and await _has_text(reader, finding)
+    check = f"Is there a {field.subject} on this page? Answer yes or no."
+    pages = {reader.request.files[0]: [finding.page]}
+    verdict, _ = await reader.generate(with_last_turn(reader, check), pages, "", max_tokens=1)
+    return verdict.text.lower() == "no"
 
 
 async def _structure(reader: Reader, ranking: Ranking, field: Field) -> tuple[object, FieldSupport]:
@@ -72,7 +82,7 @@ async def _structure(reader: Reader, ranking: Ranking, field: Field) -> tuple[ob
     places = [match.evidence for match in matches if match]
     if not places and await _has_text(reader, finding):
         return None, FieldSupport(0.0, [])
-    ceiling = confidence.confidence(finding.signs | {"found": 1.0})
+    ceiling = replace(finding.signs, found=1.0).confidence
     share = len(places) / max(len(leaves), 1)
     return value, FieldSupport(round(share * ceiling, 3), list(dict.fromkeys(places)))
 

@@ -32,16 +32,22 @@ class Field:
         return " ".join(_SHORTHAND.get(word, word) for word in spaced.split())
 
     @property
+    def _description(self) -> str:
+        return str(self.schema.get("description", "")).strip()
+
+    @property
+    def subject(self) -> str:
+        if not self._description or self._description.endswith("?"):
+            return self.label
+        return re.sub(r"^(the|an?) ", "", self._description.rstrip("."), flags=re.IGNORECASE)
+
+    @property
     def question(self) -> str:
-        description = str(self.schema.get("description", "")).strip()
-        if description.endswith("?"):
-            return description
-        if description:
-            subject = re.sub(r"^(the|an?) ", "", description.rstrip("."), flags=re.IGNORECASE)
-            return f"What is the {subject}?"
+        if self._description.endswith("?"):
+            return self._description
         if self.kind == "boolean":
-            return f"Is this true of the document: {self.label}?"
-        return f"What {'are' if self.kind == 'array' else 'is'} the {self.label}?"
+            return f"Is this true of the document: {self.subject}?"
+        return f"What {'are' if self.kind == 'array' else 'is'} the {self.subject}?"
 
     @property
     def kind(self) -> str:

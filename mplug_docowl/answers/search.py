@@ -1,17 +1,20 @@
 """Looks for a short answer, page by page, until one is convincing."""
 
-import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mplug_docowl.answers import confidence, evidence
+from rapidfuzz import fuzz
+
+from mplug_docowl.answers.confidence import Signs, probability
+from mplug_docowl.answers.evidence import Match, find
 from mplug_docowl.answers.reader import Reader
 from mplug_docowl.documents.ranking import Ranking
 from mplug_docowl.protocol import Done, Evidence, Turn
 
 _MAX_PAGES_TRIED = 3
-_CONVINCING = float(os.environ.get("X_CONV", 0.5))
+_CONVINCING = 0.15
 _PAGES_TOGETHER = {"docowl2": 4}
 
 
@@ -20,12 +23,17 @@ class Finding:
     done: Done
     answer: str
     page: int
-    evidence: list[Evidence]
-    signs: dict[str, float]
+    signs: Signs
+    match: Match | None = None
+    boxes: tuple[Evidence, ...] = ()  # places that the model or the caller pointed to
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [self.match.evidence] if self.match else list(self.boxes)
 
     @property
     def confidence(self) -> float:
-        return confidence.confidence(self.signs)
+        return self.signs.confidence
 
 
 def with_last_turn(reader: Reader, text: str) -> list[Turn]:
@@ -61,10 +69,16 @@ async def search(
             schema=schema,
         )
         match = await best_match(reader, done.text, question, group)
-        places = [match.evidence] if match else []
-        answer = done.text if reader.options.exact else _without_full_stop(done.text, places)
-        page = match.evidence.page if match else group[0]
-        findings.append(Finding(done, answer, page, places, confidence.signs(tokens, match, rank)))
+        answer = done.text if reader.options.exact else _tidied(done.text, match)
+        signs = Signs(
+            probability(tokens, per_token=reader.request.task == "explain" or schema is not None),
+            match.similarity if match else 0,
+            len(reader.selected_pages(file)) > 1,
+            rank,
+        )
+        findings.append(
+            Finding(done, answer, match.evidence.page if match else group[0], signs, match)
+        )
         if findings[-1].confidence >= _CONVINCING:
             break
     return max(findings, key=lambda finding: finding.confidence)
@@ -72,14 +86,17 @@ async def search(
 
 async def best_match(
     reader: Reader, answer: str, question: str, numbers: Sequence[int]
-) -> evidence.Match | None:
+) -> Match | None:
     document = reader.documents[reader.request.files[0]]
-    matches = [evidence.find(answer, question, await document.page(n), n) for n in numbers]
+    matches = [find(answer, question, await document.page(n), n) for n in numbers]
     return max(filter(None, matches), key=lambda m: (m.similarity, m.closeness), default=None)
 
 
-def _without_full_stop(text: str, places: list[Evidence]) -> str:
-    """The stop stays if it ends a sentence, or if the page has it too, as in "Inc."."""
-    is_on_page = any(text.lower() in place.text.lower() for place in places)
-    is_abbreviation = is_on_page and text[-2:-1].isalpha()
+def _tidied(text: str, match: Match | None) -> str:
+    """A near miss takes the page's spelling. A final stop stays in a sentence, or in "Inc."."""
+    if match and match.similarity < 1 and fuzz.ratio(text.lower(), match.spelling.lower()) >= 85:
+        return match.spelling
+    is_abbreviation = (
+        match and match.spelling.endswith(".") and re.search(r"\b[A-Z][A-Za-z]{0,3}\.$", text)
+    )
     return text if is_abbreviation or len(text.split()) > 12 else text.removesuffix(".")

@@ -14,7 +14,7 @@ _DOCOWL: dict[Task, str] = {
     "region": "Identify the text within the bounding box <bbox>{box}</bbox>",
 }
 _OTHERS: dict[Task, str] = {
-    "answer": __import__("os").environ.get("X_ASK", "{question} Give a very brief answer."),
+    "answer": "{question} Give a very brief answer.",
     "explain": "{question} Explain your answer.",
     "text": "Transcribe all the text in this image.",
     "markdown": "Convert the table or chart in this image to a Markdown table.",

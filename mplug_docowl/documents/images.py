@@ -30,7 +30,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except UnidentifiedImageError:
         raise DocOwlError(
             "unreadable_file",
-            "it is damaged, or is not a PDF or a PNG, JPEG, TIFF, WebP, AVIF, HEIC, GIF or BMP image",
+            "it is damaged, or is not a PDF or a PNG, JPEG, TIFF, WebP, AVIF, HEIC or GIF image",
         ) from None
     except (DocOwlError, MemoryError):
         raise
@@ -67,7 +67,8 @@ def render(path: Path, number: int, budget: int, max_pixels: int, drop_alpha: bo
         if width * height > max_pixels:
             raise DocOwlError(
                 "limit_exceeded",
-                f"the image has {width} x {height} pixels; the limit is {max_pixels:,} (--max-pixels)",
+                f"the image has {width} x {height} pixels; "
+                f"the limit is {max_pixels:,} (--max-pixels)",
             )
         stretch = _pixel_height(source)
         shrink = min(1.0, math.sqrt(budget / (width * height)))

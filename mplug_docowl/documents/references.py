@@ -15,13 +15,14 @@ _ORDINALS = (
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_TENTHS = _TENS.replace("y", "ieth")
 _VALUES = {
     word: value
     for words, values in (
         (_CARDINALS, range(1, 20)),
         (_ORDINALS, range(1, 20)),
         (_TENS, range(20, 100, 10)),
-        (_TENS.replace("y", "ieth"), range(20, 100, 10)),
+        (_TENTHS, range(20, 100, 10)),
     )
     for word, value in zip(words.split(), values, strict=True)
 }
@@ -32,7 +33,7 @@ def _any(words: str) -> str:
 
 
 _NUMBER = rf"(?:\d{{1,5}}|{_any(_TENS)}(?:[ -]{_any(_CARDINALS)})?|{_any(_CARDINALS)})\b"
-_NTH = rf"\d{{1,5}}(?:st|nd|rd|th)|(?:{_any(_TENS)}[ -])?{_any(_ORDINALS)}|{_any(_TENS.replace('y', 'ieth'))}"
+_NTH = rf"\d{{1,5}}(?:st|nd|rd|th)|(?:{_any(_TENS)}[ -])?{_any(_ORDINALS)}|{_any(_TENTHS)}"
 _JOINER = r"\s*(?:,|and|&|to|-|\u2013)\s*"
 _REFERENCE = re.compile(
     rf"\b(?P<unit>pages?|slides?|pg\.?|pp?\.)\s*(?:no\.?|number|#)?\s*"
