@@ -50,7 +50,7 @@ def make_cases(server: Server) -> list[dict[str, Any]]:
         *({"temperature": 1, "seed": seed} for seed in range(3)),
         {"temperature": 1, "seed": 9, "response_format": constrained},
     ]
-    common = {"model": "tiny", "max_tokens": 120, "stream": True, "timeout": 300}
+    common = {"model": "tiny", "max_tokens": 60, "stream": True, "timeout": 300}
     return [
         common | style | {"messages": messages} for messages in conversations for style in styles
     ]

@@ -134,6 +134,9 @@ class Pool:
         """Waits for a worker if none is up. The request comes back with its model's full name."""
         deadline = time.monotonic() + self._settings.worker_wait
         while True:
+            if {member.is_native for member in self.serving(request.model)} == {False}:
+                message = "only a foreign worker has this model; use /worker_generate_stream"
+                raise DocOwlError("unsupported_option", message)
             # A lost worker's models are still known, since it may well come back.
             everyone = [*self.members, *self.remotes.values()]
             if known := [status for m in everyone if m.is_native for status in m.models]:
@@ -143,9 +146,6 @@ class Pool:
                     return self._best(willing, model, request), replace(request, model=model)
                 if refusals:
                     raise refusals.popitem()[1]
-            elif self.serving(request.model):
-                message = "only a foreign worker has this model; use /worker_generate_stream"
-                raise DocOwlError("unsupported_option", message)
             if time.monotonic() >= deadline:
                 waited = f"{self._settings.worker_wait:g} s (--worker-wait)"
                 raise DocOwlError("no_worker", f"no worker has offered this model within {waited}")

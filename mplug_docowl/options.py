@@ -42,6 +42,8 @@ class Options(BaseModel):
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
     global_tile: bool | None = None
     """DocOwl 1.5's overview tile. By default on, unless the model's name has "stage1"."""
+    skip_paper: bool = True
+    """Compute nothing for blank paper, with Idefics3 models on a CPU. Off under --exact."""
     speculate: bool = True
     """Guess the next tokens from the page's text and check them in one pass."""
     max_batch: PositiveInt = 8

@@ -76,6 +76,10 @@ def test_values(text, schema, value):
     assert parse(text, Field(("x",), schema)) == value
 
 
+def test_a_near_miss_can_take_the_pages_spelling():
+    assert find("northern freight", "Who?", PAGE, 1).spelling == "Northern Frieght"
+
+
 def test_a_pydantic_style_schema_becomes_questions():
     schema = {
         "$defs": {

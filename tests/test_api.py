@@ -77,6 +77,14 @@ def test_streamed_equals_whole_over_several_pictures_and_turns(server):
     assert len(whole.pages_read) == 2
 
 
+def test_a_picture_after_its_question_is_cached_too(server):
+    (message,) = about(CHART, "Which?")
+    expected = chat(server, [message])
+    turned = chat(server, [message | {"content": message["content"][::-1]}])
+    assert turned.choices[0].message.content == expected.choices[0].message.content
+    assert turned.usage.prompt_tokens_details.cached_tokens > 16
+
+
 def test_seed_temperature_top_p_and_stop(server):
     text = streamed(server, seed=1)
     assert streamed(server, seed=1) == text != streamed(server, seed=2)

@@ -67,6 +67,8 @@ class Reader:
         async def render(key: str) -> Image:
             return await next(s for v in shown.values() for s in v if s.picture.key == key).render()
 
+        if self.traits.is_tunable and not self.options.exact:
+            turns = list(map(_files_first, turns))
         max_chars = TEXT_CHARS
         while True:
             shown = await self._present(pages, question, max_chars, region)
@@ -111,6 +113,16 @@ class Reader:
                 "limit_exceeded",
                 f"the request has {count} pictures, and this model reads {limit} in a conversation",
             )
+
+
+def _files_first(turn: Turn) -> Turn:
+    """A page that comes before its question is cached for the next one.
+
+    Several texts may each refer to the picture beside them, so their order is kept.
+    """
+    if turn.role == "raw" or sum(isinstance(part, str) for part in turn.parts) != 1:
+        return turn
+    return replace(turn, parts=tuple(sorted(turn.parts, key=lambda part: isinstance(part, str))))
 
 
 def _messages(turns: Sequence[Turn], shown: dict[FileRef, list[Shown]]) -> tuple[Message, ...]:

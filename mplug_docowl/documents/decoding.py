@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PIL.Image import Image
+from PIL.Image import Image, new
 
 from mplug_docowl.documents.page import Line, Outline, PageSummary, Row
 from mplug_docowl.errors import DocOwlError
@@ -51,7 +51,7 @@ def read_text(path: Path, number: int) -> tuple[tuple[Row, ...], bool]:
 def start_ocr() -> None:
     from mplug_docowl.documents import ocr
 
-    ocr.reader()
+    ocr.recognise(new("RGB", (32, 32), "white"))
 
 
 def recognise(image: Image) -> list[Line]:

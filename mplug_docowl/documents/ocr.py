@@ -18,7 +18,7 @@ _MIN_SCORE = 0.5
 
 
 @cache
-def reader() -> tuple[TextDetector, TextRecognizer]:
+def _stages() -> tuple[TextDetector, TextRecognizer]:
     config = RapidOCR(
         params={
             "Global.log_level": "error",
@@ -37,7 +37,7 @@ def reader() -> tuple[TextDetector, TextRecognizer]:
 
 
 def recognise(image: Image.Image) -> list[Line]:
-    detect, transcribe = reader()
+    detect, transcribe = _stages()
     longer, shorter = max(image.size), min(image.size)
     budget = _DETECTION_PIXELS * max(1, longer / shorter / 3)  # a till roll is several pages
     scale = min(math.sqrt(budget / (longer * shorter)), 1.5, _MAX_LENGTH / longer)

@@ -34,7 +34,7 @@ from mplug_docowl.models.vocabulary import Vocabulary
 from mplug_docowl.protocol import Progress
 from mplug_docowl.runtime.imports import probe_flex_import
 from mplug_docowl.runtime.memory import release_freed_memory
-from mplug_docowl.storage import DiskCache, digest
+from mplug_docowl.storage import DiskCache
 
 _PULSE_S = 0.25
 
@@ -115,17 +115,7 @@ class Engine:
         family = loading.load_family(checkpoint, options, runtime, self._fall_back, self._pulse)
         settle_attention()
         self._runtime = family.decoder.runtime
-        p = self._runtime.precision
-        arithmetic = (
-            p.device.type,
-            p.dtype,
-            p.int8 and p.int8.max_weight,
-            p.compact,
-            torch.__version__,
-        )
-        is_stage_1 = "stage1" in options.model.lower()
-        settings = (options.exact, options.grid, options.global_tile, is_stage_1)
-        fingerprint = digest(checkpoint.fingerprint, arithmetic, settings)
+        fingerprint = loading.fingerprint(checkpoint, options, self._runtime.precision)
         return NativeRunner(family, options, self._disk, fingerprint, self._fall_back)
 
     def _obey(self, runner: Runner) -> bool:

@@ -18,7 +18,7 @@ from mplug_docowl.protocol import Progress
 from mplug_docowl.runtime.attention import Attention
 from mplug_docowl.runtime.device import choose_device, choose_dtype
 from mplug_docowl.runtime.memory import free_bytes
-from mplug_docowl.storage import DiskCache
+from mplug_docowl.storage import DiskCache, digest
 
 _COMPACT_FROM_PARAMETERS = 2_000_000_000
 _PREPARED_WEIGHTS_BYTES = 20 << 30
@@ -37,6 +37,14 @@ def native_family(checkpoint: Checkpoint) -> type[DocOwl] | type[Idefics3] | Non
     if is_docowl(checkpoint.config):
         return DocOwl
     return Idefics3 if is_idefics3(checkpoint.config) else None
+
+
+def fingerprint(checkpoint: Checkpoint, options: EngineOptions, precision: Precision) -> str:
+    """Everything that decides what a model computes from a picture."""
+    limit = precision.int8 and precision.int8.max_weight
+    arithmetic = (precision.device.type, precision.dtype, precision.compact, limit)
+    tiling = (options.exact, options.skip_paper, options.grid, options.global_tile, options.model)
+    return digest(checkpoint.fingerprint, torch.__version__, arithmetic, tiling)
 
 
 def check_fits(options: EngineOptions, device: torch.device, num_bytes: int, advice: str) -> None:

@@ -24,6 +24,7 @@ class EngineOptions:
     load_8bit: bool | None = None
     grid: str | None = None
     global_tile: bool | None = None
+    skip_paper: bool = True
     speculate: bool = True
     max_batch: int = 8
     memory_cache_mb: int | None = None

@@ -86,10 +86,8 @@ def compile_graph(function: Callable[..., Any], widths: tuple[int, ...]) -> Call
     names = [f"x{i}" for i in range(len(widths))]
     try:
         session = _session(function, dict(zip(names, widths, strict=True)))
-    except MemoryError:
-        raise
     except Exception as error:
-        raise KernelFailure(error) from error
+        raise _failure(error) from error
     outputs = [session.get_outputs()[0].name]
 
     def run(*inputs: Tensor) -> Tensor:
@@ -97,9 +95,15 @@ def compile_graph(function: Callable[..., Any], widths: tuple[int, ...]) -> Call
         try:
             return torch.from_numpy(session.run(outputs, feed)[0])
         except Exception as error:
-            raise KernelFailure(error) from error
+            raise _failure(error) from error
 
     return run
+
+
+def _failure(error: Exception) -> Exception:
+    """A lack of memory is not the kernel's fault, and floats would only need more."""
+    is_memory = isinstance(error, MemoryError) or "bad_alloc" in str(error)
+    return MemoryError(error) if is_memory else KernelFailure(error)
 
 
 def _session(function: Callable[..., Any], widths: dict[str, int]) -> Any:

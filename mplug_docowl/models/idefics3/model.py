@@ -55,7 +55,8 @@ class Idefics3:
         self._checkpoint = checkpoint
         self._side: int = vision.image_size
         # On a GPU, whole batches of tiles are quicker than ragged ones.
-        self._skips_paper = not options.exact and runtime.precision.device.type == "cpu"
+        is_cpu = runtime.precision.device.type == "cpu"
+        self._skips_paper = options.skip_paper and not options.exact and is_cpu
         self._vision = Vision(vision, scale, text.hidden_size, weights, runtime)
         self.decoder = Llama(text, weights, runtime, "model.text_model", tied=tied)
         self.slot_length: int = (vision.patches_per_side // scale) ** 2
