@@ -30,13 +30,9 @@ def main() -> None:
                 starts.append(time.perf_counter() - start)
                 first_token_s(server.openai, about(EXAMPLES / "chart.png", FIRST))  # loads
                 for detail in details:
-                    times = [
-                        first_token_s(server.openai, about(unseen(p), FIRST, detail)) for p in pages
-                    ]
-                    print(
-                        f"{' '.join(flags) or 'default'}, detail {detail}: {median(times):.1f} s",
-                        flush=True,
-                    )
+                    asks = (about(unseen(page), FIRST, detail) for page in pages)
+                    seconds = median(first_token_s(server.openai, ask) for ask in asks)
+                    print(f"{' '.join(flags) or 'default'}, detail {detail}: {seconds:.1f} s")
     print(f"/livez answers {median(starts):.2f} s after the start (at most {max(starts):.2f} s)")
 
 
