@@ -39,7 +39,7 @@ class Pool:
         self._local = [LocalMember(settings.address, local)] if local else []
         self._by_lottery = by_lottery
         self._on_failover = services.metrics.failovers.inc
-        self._admission = Admission(settings)
+        self.admission = Admission(settings)
         self._readers: LRUCache[tuple[str, str], str] = LRUCache(10_000)  # of each document
         self._client = httpx.AsyncClient(
             headers=settings.auth_headers,
@@ -47,14 +47,6 @@ class Pool:
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
             trust_env=False,
         )
-
-    @property
-    def is_draining(self) -> bool:
-        return self._admission.is_draining
-
-    @property
-    def queue_length(self) -> int:
-        return len(self._admission)
 
     @property
     def members(self) -> list[Member]:
@@ -84,7 +76,7 @@ class Pool:
         await asyncio.gather(*(ask(m) for m in alive if m.is_native or foreign_too))
 
     async def drain(self) -> None:
-        await self._admission.drain()
+        await self.admission.drain()
         if self._worker:
             await self._worker.drain()
 
@@ -105,7 +97,7 @@ class Pool:
 
     def run(self, request: Request) -> Events:
         async def work(emit: Emit) -> Done:
-            async with self._admission.admit(request):
+            async with self.admission.admit(request):
                 attempt = partial(self._attempt, refusals={})
                 return await with_failover(request, attempt, emit, self._on_failover)
 

@@ -24,17 +24,9 @@ class RayNode:
         self._services = services
         self._handle = handle
         self._board = board
-        self._admission = Admission(services.settings)
+        self.admission = Admission(services.settings)
         self._asleep = [replace(status, address="ray://") for status in Worker(services).status()]
         self._posted: list[ModelStatus] = []
-
-    @property
-    def is_draining(self) -> bool:
-        return self._admission.is_draining
-
-    @property
-    def queue_length(self) -> int:
-        return len(self._admission)
 
     def status(self) -> list[ModelStatus]:
         """With no replica the models are idle, and a request will start one."""
@@ -56,13 +48,13 @@ class RayNode:
         self._following = asyncio.create_task(follow())
 
     async def drain(self) -> None:
-        await self._admission.drain()
+        await self.admission.drain()
         self._following.cancel()
 
     def run(self, request: Request) -> Events:
         async def work(emit: Emit) -> Done:
             resolve_model(request.model, self._asleep)
-            async with self._admission.admit(request):
+            async with self.admission.admit(request):
                 on_failover = self._services.metrics.failovers.inc
                 return await with_failover(request, self._attempt, emit, on_failover)
 

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from mplug_docowl.engine.messages import EngineOptions
+from mplug_docowl.errors import DocOwlError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
@@ -84,6 +85,12 @@ class Options(BaseModel):
         if self.exact and (self.load_8bit or self.ocr == "always"):
             raise ValueError("--exact cannot be combined with --load-8bit or --ocr always")
         return self
+
+    def check_limit(self, setting: str, count: int, what: str) -> None:
+        if count > (limit := getattr(self, setting)):
+            flag = "--" + setting.replace("_", "-")
+            message = f"the request has {count:,} {what}; the limit is {limit:,} ({flag})"
+            raise DocOwlError("limit_exceeded", message)
 
     def for_engine(self, model: str) -> EngineOptions:
         shared = {field.name for field in fields(EngineOptions)} & Options.model_fields.keys()

@@ -163,7 +163,7 @@ def test_the_authors_entry_points_agree_with_each_other(docowl15, docowl2, tmp_p
             "mplug_docowl.engine.core",
             "fastapi gradio httpx pydantic transformers worker controller",
         ),
-        ("controller.commands.servers", "torch transformers gradio"),
+        ("controller.commands.servers", "torch transformers gradio numpy"),
         ("worker.http.app, worker.worker", "torch controller"),
     ],
 )

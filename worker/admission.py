@@ -18,15 +18,16 @@ class Admission:
         self._timers: set[asyncio.Timeout] = set()
         self._is_cut_short = False
 
-    def __len__(self) -> int:
+    @property
+    def queue_length(self) -> int:
         return len(self._timers)
 
     @asynccontextmanager
     async def admit(self, request: Request) -> AsyncIterator[None]:
         if self.is_draining:
             raise DocOwlError("shutting_down", _SHUTTING_DOWN)
-        if len(self) >= self._settings.max_queue:
-            message = f"{len(self)} requests are in progress, the limit (--max-queue); try again"
+        if self.queue_length >= self._settings.max_queue:
+            message = f"{self.queue_length} requests are in progress (--max-queue); try again"
             raise DocOwlError("overloaded", message)
         limit_s = min(request.timeout_s or float("inf"), self._settings.request_timeout)
         timer = asyncio.timeout(limit_s)

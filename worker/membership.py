@@ -29,7 +29,9 @@ class WorkerStatus(BaseModel):
 def worker_status(node: Node) -> WorkerStatus:
     models = node.status()
     names = dict.fromkeys(name for status in models for name in status.names)
-    return WorkerStatus(model_names=list(names), queue_length=node.queue_length, docowl_v1=models)
+    return WorkerStatus(
+        model_names=list(names), queue_length=node.admission.queue_length, docowl_v1=models
+    )
 
 
 async def stay_registered(node: Node, settings: Settings, controller: str) -> None:
@@ -48,7 +50,7 @@ async def stay_registered(node: Node, settings: Settings, controller: str) -> No
             body = {"worker_name": settings.address, "worker_status": status}
             try:
                 if is_known:
-                    beat = body | {"queue_length": node.queue_length}
+                    beat = body | {"queue_length": node.admission.queue_length}
                     reply = await client.post("/receive_heart_beat", json=beat)
                     is_known = reply.raise_for_status().json()["exist"]
                 if not is_known:

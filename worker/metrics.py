@@ -56,7 +56,7 @@ class _StatusCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily(
-            "docowl_queue_length", "Requests running or waiting.", self._node.queue_length
+            "docowl_queue_length", "Requests running or waiting.", self._node.admission.queue_length
         )
         labels = ["worker", "model"]
         state = GaugeMetricFamily(

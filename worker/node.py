@@ -7,6 +7,7 @@ from typing import Protocol
 from mplug_docowl.engine.supervisor import State
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Backend
+from worker.admission import Admission
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,7 @@ class ModelStatus:
 
 
 class Node(Backend, Protocol):
-    @property
-    def is_draining(self) -> bool: ...
-
-    @property
-    def queue_length(self) -> int: ...
+    admission: Admission
 
     def status(self) -> list[ModelStatus]:
         """The latest known, at once. It loads nothing and counts as no use."""

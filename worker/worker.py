@@ -6,7 +6,6 @@ import time
 from functools import partial
 from pathlib import PurePath
 
-from mplug_docowl.answers.service import serve
 from mplug_docowl.engine.supervisor import Neighbours, Supervisor
 from mplug_docowl.protocol import Done, Emit, Events, Request, as_events
 from mplug_docowl.runtime.lock import find_drift
@@ -24,7 +23,7 @@ class Worker:
         settings = self._settings = services.settings
         self._uploads = services.uploads
         self._shelf = services.shelf
-        self._admission = Admission(settings)
+        self.admission = Admission(settings)
         self._lock = LockStatus()
         self._tasks: list[asyncio.Task[None]] = []
         self._models = {
@@ -35,14 +34,6 @@ class Worker:
             )
             for name in settings.model
         }
-
-    @property
-    def is_draining(self) -> bool:
-        return self._admission.is_draining
-
-    @property
-    def queue_length(self) -> int:
-        return len(self._admission)
 
     async def start(self) -> None:
         drift = [str(item) for item in await asyncio.to_thread(find_drift)]
@@ -58,16 +49,18 @@ class Worker:
         """A worker's status is always current."""
 
     async def drain(self) -> None:
-        await self._admission.drain()
+        await self.admission.drain()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*(model.unload() for model in self._models.values()))
         await self._shelf.rest()
 
     def run(self, request: Request) -> Events:
+        from mplug_docowl.answers.service import serve  # a third of the start-up time
+
         async def work(emit: Emit) -> Done:
             model = self._models[resolve_model(request.model, self.status())]
-            async with self._admission.admit(request):
+            async with self.admission.admit(request):
                 with model.in_use():
                     return await serve(request, model, self._shelf, self._uploads.locate, emit)
 
@@ -82,7 +75,7 @@ class Worker:
         return ModelStatus(
             self._settings.address,
             name,
-            "draining" if self.is_draining else model.state,
+            "draining" if self.admission.is_draining else model.state,
             [alias for alias in aliases or [PurePath(name).name] if alias != name],
             model.process.pid if model.process else None,
             model.restarts,
@@ -111,7 +104,7 @@ class Worker:
                 is_idle = not model.num_users and time.monotonic() - model.used_at > after_s
                 if model.state == "ready" and is_idle:
                     await model.unload()
-                    if not self.queue_length:
+                    if not self.admission.queue_length:
                         await self._shelf.rest()
 
     def _allowance(self) -> int | None:

@@ -35,7 +35,7 @@ class LatePage:
         self._problem: str | None = None
 
     async def run(self) -> None:
-        await asyncio.sleep(0.2)  # the port opens just after this task starts
+        await asyncio.sleep(0.4)  # the port opens, and first probes are answered, before this
         built: Future[FastAPI] = Future()
         Thread(target=self._build, args=(built,), daemon=True).start()  # must not delay an exit
         try:

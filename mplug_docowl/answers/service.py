@@ -42,8 +42,8 @@ async def serve(
 
 
 def check_schema(kind: str, schema: dict[str, object], options: Options) -> None:
-    check_limit(schemas.depth(schema), options, "max_schema_depth", "levels in its schema")
-    check_limit(len(json.dumps(schema)), options, "max_text_chars", "characters in its schema")
+    options.check_limit("max_schema_depth", schemas.depth(schema), "levels in its schema")
+    options.check_limit("max_text_chars", len(json.dumps(schema)), "characters in its schema")
     if kind == "extract":
         for field in fields_of(schema, options.max_fields):
             if field.needs_grammar:
@@ -52,18 +52,11 @@ def check_schema(kind: str, schema: dict[str, object], options: Options) -> None
         schemas.grammar(schema)
 
 
-def check_limit(count: int, options: Options, setting: str, what: str) -> None:
-    if count > (limit := getattr(options, setting)):
-        flag = "--" + setting.replace("_", "-")
-        message = f"the request has {count:,} {what}; the limit is {limit:,} ({flag})"
-        raise DocOwlError("limit_exceeded", message)
-
-
 def _check_limits(request: Request, options: Options) -> None:
-    check_limit(len(request.files), options, "max_images", "pictures and files")
-    check_limit(request.sampling.max_tokens or 0, options, "max_tokens", "tokens for its answer")
+    options.check_limit("max_images", len(request.files), "pictures and files")
+    options.check_limit("max_tokens", request.sampling.max_tokens or 0, "tokens for its answer")
     num_chars = sum(len(turn.text) + len(turn.parts) for turn in request.turns)
-    check_limit(num_chars, options, "max_text_chars", "characters")
+    options.check_limit("max_text_chars", num_chars, "characters")
 
 
 def _check_shape(request: Request, options: Options) -> None:

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mplug_docowl.answers.service import check_limit
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, FileRef, Request, Sampling, Turn
 from worker.http import bodies
@@ -109,7 +108,7 @@ class ChatRequest(Body):
             raise DocOwlError("invalid_request", "the last message must be the user's")
         lists = (m.content for m in self.messages if isinstance(m.content, list))
         num_files = sum(not isinstance(part, TextPart) for parts in lists for part in parts)
-        check_limit(num_files, services.settings, "max_images", "pictures and files")
+        services.settings.check_limit("max_images", num_files, "pictures and files")
         turns = [await _turn(services, m, number) for number, m in enumerate(self.messages)]
         sampling = Sampling(
             self.max_completion_tokens or self.max_tokens,

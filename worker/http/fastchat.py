@@ -9,7 +9,6 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field, ValidationError
 
-from mplug_docowl.answers.service import check_limit
 from mplug_docowl.errors import Code, DocOwlError
 from mplug_docowl.protocol import Done, Request, Sampling, Token, Turn
 from mplug_docowl.templated import parse_prompt
@@ -66,7 +65,7 @@ class Generate(bodies.Body):
     use_beam_search: Annotated[int, Field(ge=0, le=0)] = 0
 
     async def request(self, call: Call) -> Request:
-        check_limit(len(self.images), call.services.settings, "max_images", "pictures")
+        call.services.settings.check_limit("max_images", len(self.images), "pictures")
         files = [
             await inline_file(call.services, x, f"images.{i}") for i, x in enumerate(self.images)
         ]

@@ -2,13 +2,12 @@
 
 import asyncio
 import io
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from mplug_docowl.documents.document import Document
 from mplug_docowl.documents.references import select_pages
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, Request, Turn
@@ -16,6 +15,9 @@ from worker.http.bodies import Body
 from worker.http.call import Shared, ThisCall
 from worker.services import Services
 from worker.uploads import Upload
+
+if TYPE_CHECKING:
+    from mplug_docowl.documents.document import Document
 
 router = APIRouter(prefix="/v1/files", tags=["OpenAI"])
 
@@ -35,7 +37,9 @@ def _described(upload: Upload) -> dict[str, Any]:
     return fields | times | {"object": "file", "status": "processed"}
 
 
-async def _open(services: Services, upload: Upload) -> Document:
+async def _open(services: Services, upload: Upload) -> "Document":
+    from mplug_docowl.documents.document import Document  # slow, and not needed to start
+
     return await Document.open(upload.ref(), services.uploads.locate(upload.ref()), services.shelf)
 
 

@@ -32,7 +32,7 @@ def is_probe(scope: Scope) -> bool:
 
 
 def _readiness(node: Node, models: list[ModelStatus], unready_status: int) -> JSONResponse:
-    if any(model.accepts_requests for model in models) and not node.is_draining:
+    if any(model.accepts_requests for model in models) and not node.admission.is_draining:
         return JSONResponse({"ready": True})
     reasons = [": ".join([f"{m.model} is {m.state}", *m.degraded]) for m in models]
     return JSONResponse(
