@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from mplug_docowl.protocol import Token
 
-WEIGHTS = {"bias": -1.28, "probability": 2.6, "found": 0.5, "searched": -1.43, "rank": -1.61}
+WEIGHTS = {"bias": -1.27, "probability": 2.6, "found": 0.49, "searched": -1.43, "rank": -1.49}
 
 
 @dataclass(frozen=True)
