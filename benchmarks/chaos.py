@@ -128,6 +128,8 @@ def run(
                 worker.ask(EXAMPLES / "chart.png", max_tokens=1)
             report.memory_mb.append(sum(memory_mb(s.process.pid) for s in (controller, *workers)))
             wait_for(lambda: len(controller.workers) == 2)
+        for server in (controller, *workers):
+            print(*(line for line in server.log.splitlines() if "Traceback" in line), end="")
     return report
 
 

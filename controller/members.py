@@ -105,7 +105,9 @@ class RemoteMember:
                         raise
                 for file in request.files:
                     await self._send(file)
-        except (httpx.HTTPError, ValueError, WorkerLost) as error:
+        except DocOwlError:
+            raise
+        except Exception as error:  # a connection reset as it opens can surface as any type
             self.lose()
             raise WorkerLost(f"{self.address}: {describe(error)}") from None
 

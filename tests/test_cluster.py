@@ -1,14 +1,18 @@
 """A controller and workers as separate processes."""
 
+import asyncio
 import signal
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
 from benchmarks import chaos
 from benchmarks.servers import about, free_port, wait_for
+from controller.members import RemoteMember, WorkerLost
 from controller.pool import Pool
 from controller.routes import make_router
+from mplug_docowl.protocol import Request
 from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, streamed
 from worker.http.app import create_app
 from worker.services import Services
@@ -108,6 +112,22 @@ def test_without_a_key_only_loopback_may_register(tmp_path, peer, headers, statu
     body = {"worker_name": "http://127.0.0.1:9", "worker_status": {"model_names": ["m"]}}
     assert client.post("/register_worker", json=body, headers=headers).status_code == status
     assert len(pool.members) == (status == 200)
+
+
+def test_any_failure_of_the_transport_loses_the_worker_not_the_request(tmp_path):
+    def reset(_request):
+        raise AttributeError("'NoneType' object has no attribute 'getpeername'")
+
+    client = httpx.AsyncClient(transport=httpx.MockTransport(reset))
+    member = RemoteMember(
+        "http://127.0.0.1:9", client, Services(Settings(cache_dir=tmp_path)).uploads
+    )
+
+    async def first_event():
+        return await anext(member.run(Request("chat", ())))
+
+    with pytest.raises(WorkerLost):
+        asyncio.run(first_event())
 
 
 def test_a_short_chaos_run(tmp_path):

@@ -123,6 +123,6 @@ def test_golden_text_over_http(start):
         choice = reply.choices[0]
         assert (choice.message.content, choice.finish_reason) == (
             case["text"],
-            case["finish_reason"],
+            case["finish_reason"].replace("eos", "stop"),
         )
         assert reply.usage.prompt_tokens == case["sequence_length"]

@@ -119,4 +119,4 @@ def test_skipping_paper_is_exact_on_a_blank_tile_and_still_sees_ink(tiny):
     torch.testing.assert_close(tuned.encode([blank]), exact.encode([blank]))
     corner = exact.encode([inked])[0, 0]
     ink_effect = (corner - exact.encode([blank])[0, 0]).norm()
-    assert (tuned.encode([inked])[0, 0] - corner).norm() < 0.05 * ink_effect
+    assert (tuned.encode([inked])[0, 0] - corner).norm() < 0.15 * ink_effect

@@ -65,6 +65,7 @@ def run(app: FastAPI, node: Node, settings: Settings) -> None:
         settings.port,
         ssl_keyfile=os.environ["SSL_KEYFILE"] if settings.ssl else None,
         ssl_certfile=os.environ["SSL_CERTFILE"] if settings.ssl else None,
+        loop="asyncio",  # not uvloop merely because something else installed it
         log_config=None,
         access_log=False,
         proxy_headers=False,  # who may register depends on the real peer
