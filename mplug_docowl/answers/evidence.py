@@ -84,15 +84,16 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
     def closeness(row: int) -> float:  # a label may also stand above its value
         return min(1.0, scores[row] + 0.5 * (scores[row - 1] if row else 0))
 
-    def match(span: tuple[int, int]) -> Match:
-        start, end = chars[span[0]][0], chars[span[1] - 1][0] + 1
-        held = lines[owners[start] : owners[end - 1] + 1]
-        words = (w for w in re.finditer(r"\S+", text) if w.start() < end and w.end() > start)
-        spelling = " ".join(word[0] for word in words).strip(",;:")
-        place = _evidence([line for _, line in held], number)
-        return Match(place, similarity, max(closeness(row) for row, _ in held), spelling)
+    def lines_of(place: tuple[int, int]) -> list[tuple[int, Line]]:
+        return lines[owners[place[0]] : owners[place[1] - 1] + 1]
 
-    return max(map(match, spans), key=lambda found: found.closeness)
+    def merit(place: tuple[int, int]) -> float:
+        return max(closeness(row) for row, _ in lines_of(place))
+
+    best = max(((chars[first][0], chars[last - 1][0] + 1) for first, last in spans), key=merit)
+    words = (w[0] for w in re.finditer(r"\S+", text) if w.start() < best[1] and w.end() > best[0])
+    evidence = _evidence([line for _, line in lines_of(best)], number)
+    return Match(evidence, similarity, merit(best), " ".join(words).strip(",;:"))
 
 
 def _nearly(wanted: str, haystack: str) -> tuple[float, tuple[int, int]] | None:
