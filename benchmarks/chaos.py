@@ -20,7 +20,7 @@ from typing import Any
 
 from benchmarks import checkpoints
 from benchmarks.drawing import EXAMPLES
-from benchmarks.servers import Server, about, memory_mb, wait_for
+from benchmarks.servers import Server, about, about_upload, memory_mb, wait_for
 
 STALL_S = 3
 SCHEMA = {"type": "array", "items": {"enum": ["red", "green", 7]}, "minItems": 8, "maxItems": 12}
@@ -38,10 +38,9 @@ class Report:
 
 def make_cases(server: Server) -> list[dict[str, Any]]:
     upload = server.openai.files.create(file=EXAMPLES / "handbook.pdf", purpose="user_data")
-    pdf = [{"type": "file", "file": {"file_id": upload.id}}, {"type": "text", "text": "Cover?"}]
     conversations = [
         [{"role": "user", "content": "Say something."}],
-        [{"role": "user", "content": pdf}],
+        about_upload(upload.id, "Cover?"),
         *(about(EXAMPLES / name, "What is this?") for name in ("invoice.png", "chart.png")),
     ]
     constrained = {"type": "json_schema", "json_schema": {"name": "list", "schema": SCHEMA}}

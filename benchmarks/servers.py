@@ -44,6 +44,12 @@ def about(image: Path | bytes, text: str, detail: str = "auto") -> list[dict[str
     return [{"role": "user", "content": content}]
 
 
+def about_upload(file_id: str, text: str) -> list[dict[str, Any]]:
+    """A one-message conversation about an uploaded file."""
+    content = [{"type": "file", "file": {"file_id": file_id}}, {"type": "text", "text": text}]
+    return [{"role": "user", "content": content}]
+
+
 def family_of(pid: int) -> list[psutil.Process]:
     with suppress(psutil.NoSuchProcess):
         return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]

@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from benchmarks import chaos
-from benchmarks.servers import about, free_port, wait_for
+from benchmarks.servers import about, about_upload, free_port, wait_for
 from controller.members import RemoteMember, WorkerLost
 from controller.pool import Pool
 from controller.routes import make_router
@@ -30,8 +30,7 @@ def test_workers_and_the_controller_come_and_go_and_no_answer_is_lost(start, tin
     controller = start("controller", "--no-ui", "--stall-timeout", 4, port=port)
     wait_for(lambda: len(controller.workers) == 2)
     upload = controller.openai.files.create(file=INVOICE, purpose="vision")
-    parts = [{"type": "file", "file": {"file_id": upload.id}}, {"type": "text", "text": "Go on."}]
-    messages = [{"role": "user", "content": parts}]
+    messages = about_upload(upload.id, "Go on.")
 
     expected = streamed(controller, messages=messages)
     for _ in range(3):

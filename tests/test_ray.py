@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from benchmarks.servers import ROOT, wait_for
+from benchmarks.servers import ROOT, about_upload, wait_for
 from tests.helpers import INVOICE, QUICK, error_of, faults, is_gone, streamed
 
 ISOLATED = "DOCOWL_TEST_IS_ISOLATED" in os.environ
@@ -54,8 +54,7 @@ def test_an_answer_outlives_its_replica(start_ray):
     server = start_ray("--min-replicas", 2)
     wait_for(lambda: len(server.workers) == 2)
     upload = server.openai.files.create(file=INVOICE, purpose="vision")
-    parts = [{"type": "file", "file": {"file_id": upload.id}}, {"type": "text", "text": "Go on."}]
-    messages = [{"role": "user", "content": parts}]
+    messages = about_upload(upload.id, "Go on.")
     expected = streamed(server, messages=messages)
     for _ in range(4):
         streamed(server, messages=messages, max_tokens=1)
