@@ -27,6 +27,20 @@ TINY_VISION = {
     "num_hidden_layers": 2,
     "num_attention_heads": 2,
 }
+_SMOLVLM_TEXT = {
+    "vocab_size": 49280,
+    "hidden_size": 960,
+    "intermediate_size": 2560,
+    "num_hidden_layers": 32,
+    "num_attention_heads": 15,
+    "num_key_value_heads": 5,
+}
+_SMOLVLM_VISION = {
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+}
 _TEMPLATE = (
     "<|im_start|>{% for m in messages %}{{ m['role'] | capitalize }}: {% for p in m['content'] %}"
     "{{ p['text'] if p['type'] == 'text' else '<image>' }}{% endfor %}<end_of_utterance>\n"
@@ -79,30 +93,36 @@ def byte_tokenizer(folder: Path, processor_class: str) -> dict[str, int]:
     return tokenizer.get_vocab()
 
 
-def idefics3(folder: Path) -> Path:
+def idefics3(folder: Path, full_size: bool = False) -> Path:
     """It seldom ends an answer by itself, so a test decides how long its answers are."""
     vocabulary = byte_tokenizer(folder, "Idefics3Processor")
     end = vocabulary["<end_of_utterance>"]
     text = {"model_type": "llama", "num_key_value_heads": 2, "max_position_embeddings": 4096}
+    text |= _SMOLVLM_TEXT if full_size else TINY_TEXT | {"vocab_size": len(vocabulary)}
+    vision = _SMOLVLM_VISION if full_size else TINY_VISION
+    side, patch, scale, across = (512, 16, 4, 4) if full_size else (64, 8, 2, 3)
     _write(
         folder,
         config={
             "model_type": "idefics3",
             "image_token_id": vocabulary["<image>"],
             "pad_token_id": 0,
-            "scale_factor": 2,
+            "scale_factor": scale,
             "tie_word_embeddings": False,
-            "text_config": TINY_TEXT | text | {"vocab_size": len(vocabulary)},
-            "vision_config": TINY_VISION | {"image_size": 64, "patch_size": 8},
+            "text_config": text,
+            "vision_config": vision | {"image_size": side, "patch_size": patch},
         },
         generation_config={"eos_token_id": end},
-        processor_config={"image_seq_len": 16, "processor_class": "Idefics3Processor"},
+        processor_config={
+            "image_seq_len": (side // patch // scale) ** 2,
+            "processor_class": "Idefics3Processor",
+        },
         preprocessor_config={
             "image_processor_type": "Idefics3ImageProcessor",
             "image_mean": [0.5] * 3,
             "image_std": [0.5] * 3,
-            "max_image_size": {"longest_edge": 64},
-            "size": {"longest_edge": 192},
+            "max_image_size": {"longest_edge": side},
+            "size": {"longest_edge": across * side},
         },
     )
     weights = _random_weights(folder, torch.float32)

@@ -8,6 +8,19 @@ from typing import Any
 BRIEF = " Give a very brief answer."
 
 
+class Clock:
+    """A streamer for `generate`. It notes the seconds to the prompt, and then to each token."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+        self._start = time.perf_counter()
+
+    def put(self, _ids: object) -> None:
+        self.times.append(time.perf_counter() - self._start)
+
+    def end(self) -> None: ...
+
+
 class Stock:
     def __init__(self, model: str) -> None:
         import torch
@@ -20,24 +33,17 @@ class Stock:
         """The answer, and the seconds from the call to each of its tokens."""
         from PIL import Image
 
-        start, times = time.perf_counter(), []
-
-        class Clock:
-            def put(self, _ids: object) -> None:
-                times.append(time.perf_counter() - start)
-
-            def end(self) -> None: ...
-
+        clock = Clock()
         content = [{"type": "image"}, {"type": "text", "text": text}]
         prompt = self._processor.apply_chat_template(
             [{"role": "user", "content": content}], add_generation_prompt=True
         )
         inputs = self._processor(text=prompt, images=[Image.open(image)], return_tensors="pt")
         ids = self._model.generate(
-            **inputs, max_new_tokens=max_tokens, do_sample=False, streamer=Clock()
+            **inputs, max_new_tokens=max_tokens, do_sample=False, streamer=clock
         )
         new_ids = ids[0, inputs["input_ids"].shape[1] :]
-        return self._processor.decode(new_ids, skip_special_tokens=True).strip(), times[1:]
+        return self._processor.decode(new_ids, skip_special_tokens=True).strip(), clock.times[1:]
 
     def answer_all(self, image: Path, questions: list[str]) -> list[str]:
         """For scoring, not timing: the picture's features are computed once."""

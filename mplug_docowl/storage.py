@@ -21,6 +21,7 @@ CACHE_VERSION = 1
 PARTIAL_SUFFIX = ".partial"
 _ABANDONED_AFTER_S = 600
 _CHECKSUM_BYTES = 16
+_PREPARED_WEIGHTS_BYTES = 20 << 30
 
 log = logging.getLogger(__name__)
 
@@ -97,15 +98,18 @@ class DiskCache:
     def __contains__(self, key: str) -> bool:
         return os.path.exists(self._path(key))
 
+    def could_hold(self, num_bytes: int) -> bool:
+        return num_bytes + _CHECKSUM_BYTES <= self._max_bytes
+
     def put(self, key: str, buffers: Sequence[Any]) -> None:
-        num_bytes = sum(memoryview(buffer).nbytes for buffer in buffers) + _CHECKSUM_BYTES
-        if num_bytes > self._max_bytes:
+        num_bytes = sum(memoryview(buffer).nbytes for buffer in buffers)
+        if not self.could_hold(num_bytes):
             return
         path = self._path(key)
         checksum = xxhash.xxh3_128(path.name.encode())
         try:
             with self._lock:
-                self._make_room(num_bytes)
+                self._make_room(num_bytes + _CHECKSUM_BYTES)
             with atomic_write(path) as file:
                 for buffer in buffers:
                     file.write(buffer)
@@ -137,3 +141,7 @@ class DiskCache:
             # Other processes write here too, so the measurement is trusted only for a while.
             self._room = min(free, self._max_bytes // 20)
         self._room -= num_bytes
+
+
+def prepared_weights(cache_dir: Path) -> DiskCache:
+    return DiskCache(cache_dir / "weights", _PREPARED_WEIGHTS_BYTES)

@@ -112,10 +112,12 @@ class Bench:
         options = EngineOptions("", folder, **options)
         self.runner = NativeRunner(family, options, self.disk, "fingerprint", pytest.fail)
 
-    def add(self, text, image=None, schema=None, resume=(), page_text="", **sampling):
+    def add(self, text, image=None, schema=None, resume=(), page_text="", role="user", **sampling):
         parts = (Picture(str(image), text=page_text), text) if image else (text,)
         sampling = Sampling(**{"max_tokens": 24, "seed": 1} | sampling)
-        generation = Generation("", (Message("user", parts),), sampling, schema, tuple(resume))
+        generation = Generation(
+            "", (Message(role, tuple(filter(None, parts))),), sampling, schema, tuple(resume)
+        )
         events = []
         job = Job(generation, self.runner.vocabulary, events.append)
         job.events = events

@@ -45,7 +45,7 @@ def test_a_large_model_is_held_in_16_bits_with_the_same_result(docowl15, monkeyp
     expected = logits_of(load(docowl15))
     monkeypatch.setattr("mplug_docowl.engine.loading._COMPACT_FROM_PARAMETERS", 0)
     compact = load(docowl15)
-    assert compact.decoder.new_cache(1).data.dtype == torch.float16
+    assert compact.decoder.new_cache(1).own.data.dtype == torch.float16
     torch.testing.assert_close(logits_of(compact), expected, atol=0.02, rtol=0)
 
 

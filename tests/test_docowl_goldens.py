@@ -70,7 +70,10 @@ def test_every_stage(model, path, attention, tmp_path):
     torch.testing.assert_close(
         decoder.head(uncached[len(x) - 1 : -1]), golden["step_logits"], atol=1e-3, rtol=0
     )
-    ours |= {"hidden": uncached[: len(x)], "last_logits": decoder.head(uncached)[len(x) - 1]}
+    ours |= {
+        "hidden": decoder.norm(uncached[: len(x)]),
+        "last_logits": decoder.head(uncached)[len(x) - 1],
+    }
     if tiles:
         pixels = family.pixels(tiles)
         ours |= {

@@ -10,9 +10,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mplug_docowl.engine.cuda_graph import StaticStep
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.models import int8
 from mplug_docowl.protocol import Done, Token
 from tests.helpers import CHART, INVOICE, Bench, load
 
@@ -118,6 +116,26 @@ def test_a_page_is_read_once_and_survives_a_restart(family, tmp_path):
     assert Bench(family, tmp_path).add("one", CHART).num_cached_tokens == 0
 
 
+def test_streams_on_a_page_hold_it_once(family, tmp_path):
+    held = []
+    for count in (1, 8):
+        bench = Bench(family, tmp_path, 0)
+        jobs = [bench.add(f"{n}?", INVOICE, page_text="x" * 1500) for n in range(count)]
+        while not jobs[-1].output:
+            bench.runner.step()
+        held.append(bench.runner._prefixes.num_bytes)
+    assert held[1] < 1.5 * held[0]
+
+
+def test_a_prompt_may_end_with_its_picture(family, tmp_path):
+    outputs = []
+    for _ in ("read", "from the disk"):
+        bench = Bench(family, tmp_path)
+        outputs += [bench.run(None, INVOICE, role="raw").output for _ in range(2)]
+        bench.runner.close()
+    assert outputs == [outputs[0]] * 4
+
+
 def test_damaged_entries_are_discarded(family, tmp_path):
     bench = Bench(family, tmp_path)
     first = bench.run("one", INVOICE)
@@ -186,26 +204,15 @@ def test_running_out_of_memory_sheds_load_before_it_fails_a_request(
         assert [job.events[-1].code for job in jobs] == ["out_of_memory"] * 4
 
 
-def test_the_step_that_a_gpu_captures_equals_the_ordinary_one(family):
-    decoder = family.decoder
-    caches = [decoder.new_cache(16), decoder.new_cache(16)]
-    for cache in caches:
-        cache.data.fill_(torch.nan)
-        decoder.extend(decoder.embed(torch.arange(5)), [(cache, 5)])
-    step = StaticStep(decoder, caches[0])
-    for token in (7, 8, 9):
-        hidden = decoder.extend(decoder.embed(torch.tensor([token])), [(caches[1], 1)])
-        torch.testing.assert_close(step(token), decoder.head(hidden), atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("linear", [int8.TorchLinear, int8.GraphLinear])
-def test_int8_survives_outlier_channels(linear):
-    weight, x = torch.randn(2, 48, 256, generator=torch.Generator().manual_seed(0))
-    x[:, 3], weight[:, 3] = 200, 0  # huge, and of no use to this layer
-    errors = []
-    for is_rotated in (False, True):
-        quantised = int8.Quantised.empty(256, 48, is_rotated)
-        quantised.fill(weight, 63)
-        bias = torch.arange(48.0)
-        errors.append((linear(quantised, bias, x.device)(x) - (x @ weight.T + bias)).norm())
-    assert errors[1] < errors[0]
+@pytest.mark.parametrize("speculate", [False, True])
+def test_the_step_that_a_gpu_captures_gives_the_same_answers(family, tmp_path, speculate):
+    """Without a GPU it has the same fixed shapes, and is run in place of being replayed."""
+    outputs = []
+    for uses_graphs in (False, True):
+        bench = Bench(family, tmp_path, 0, speculate=speculate)
+        bench.runner._decoding._uses_graphs = uses_graphs
+        plan = [("a", INVOICE, 20), ("b", None, 40), ("c", INVOICE, 400)]
+        jobs = [bench.add(text, image, max_tokens=n, temperature=0.5) for text, image, n in plan]
+        bench.finish()
+        outputs.append([job.output for job in jobs])
+    assert outputs[0] == outputs[1]

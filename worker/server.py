@@ -10,6 +10,7 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
+from mplug_docowl.runtime import heap
 from worker.node import Node
 from worker.settings import Settings
 
@@ -59,6 +60,7 @@ class _DrainingServer(uvicorn.Server):
 
 def run(app: FastAPI, node: Node, settings: Settings) -> None:
     _configure_logging(settings.log_json)
+    heap.map_large_blocks()  # pictures pass through
     config = uvicorn.Config(
         app,
         settings.host,

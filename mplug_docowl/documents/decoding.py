@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PIL.Image import Image, new
+from PIL.Image import Image
 
 from mplug_docowl.documents.page import Line, Outline, PageSummary, Row
 from mplug_docowl.errors import DocOwlError
@@ -48,13 +48,7 @@ def read_text(path: Path, number: int) -> tuple[tuple[Row, ...], bool]:
     return pdf.read_text(path, number)
 
 
-def start_ocr() -> None:
+def recognise(image: Image, cache_dir: Path, is_int8: bool) -> list[Line]:
     from mplug_docowl.documents import ocr
 
-    ocr.recognise(new("RGB", (32, 32), "white"))
-
-
-def recognise(image: Image) -> list[Line]:
-    from mplug_docowl.documents import ocr
-
-    return ocr.recognise(image)
+    return ocr.recogniser(cache_dir, is_int8)(image)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
 from mplug_docowl.errors import DocOwlError, describe
+from mplug_docowl.runtime import heap
 from mplug_docowl.runtime.child import Child, ChildGone, Parent
 
 T = TypeVar("T")
@@ -69,6 +70,8 @@ def _serve() -> None:
             parent.send(DocOwlError("limit_exceeded", "it is too large for the memory here"))
         except Exception as error:
             parent.send(DocOwlError("unreadable_file", describe(error)))
+        del call, arguments
+        heap.trim()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
-from PIL.Image import Image
+from PIL.Image import Image, new
 from pydantic import TypeAdapter
 
 from mplug_docowl.documents import decoding
@@ -19,7 +19,7 @@ from mplug_docowl.storage import DiskCache, digest
 
 T = TypeVar("T")
 
-_MEMORY_BYTES = 64 << 20
+_MEMORY_BYTES = 40 << 20
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ class Shelf:
         self._ocr = Sandbox(1, options.decode_timeout)
         self._ocr_problem: str | None = None
         self._ocr_has_started = False
+        self._is_int8 = options.load_8bit is not False and not options.exact
         self._disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
         self._memory: LRUCache[str, tuple[Any, int]] = LRUCache(_MEMORY_BYTES, lambda x: x[1])
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -46,7 +47,7 @@ class Shelf:
     async def start_ocr(self) -> None:
         if self.may_have_ocr and not self._ocr_has_started:
             try:
-                await self._ocr.call(decoding.start_ocr)
+                await self._recognise(new("RGB", (32, 32), "white"))
                 self._ocr_has_started = True
             except DocOwlError as error:
                 self._ocr_problem = f"OCR failed to start ({error}); reading pictures alone"
@@ -54,7 +55,12 @@ class Shelf:
 
     async def recognise(self, image: Image) -> list[Line]:
         await self.start_ocr()
-        return await self._ocr.call(decoding.recognise, image) if self.may_have_ocr else []
+        return await self._recognise(image) if self.may_have_ocr else []
+
+    async def _recognise(self, image: Image) -> list[Line]:
+        return await self._ocr.call(
+            decoding.recognise, image, self.options.cache_dir, self._is_int8
+        )
 
     async def rest(self) -> None:
         await self.decoder.rest()
@@ -78,14 +84,17 @@ class Shelf:
     async def store(
         self, key: tuple[object, ...], kind: TypeAdapter[T], compute: Callable[[], Awaitable[T]]
     ) -> T:
-        """On disk too. What is read without OCR is kept apart from what is read with it."""
+        """On disk too. What is read with another OCR, or with none, is kept apart."""
+
+        def name() -> str:
+            return digest(*key, self.may_have_ocr, self._is_int8)
 
         async def fetch() -> tuple[T, int]:
-            if data := await asyncio.to_thread(self._disk.get, digest(*key, self.may_have_ocr)):
+            if data := await asyncio.to_thread(self._disk.get, name()):
                 return kind.validate_json(data), len(data)
             value = await compute()
             data = kind.dump_json(value)
-            await asyncio.to_thread(self._disk.put, digest(*key, self.may_have_ocr), [data])
+            await asyncio.to_thread(self._disk.put, name(), [data])
             return value, len(data)
 
         return (await self.remember(key, fetch, lambda pair: 4 * pair[1]))[0]

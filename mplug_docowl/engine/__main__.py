@@ -1,5 +1,6 @@
 """An engine as a child process."""
 
+import gc
 import os
 import threading
 
@@ -10,12 +11,15 @@ from mplug_docowl.runtime.child import Parent
 def main() -> None:
     parent = Parent()
     options = parent.receive()
+    gc.disable()  # importing torch would set off many collections, which find nothing
     try:
         from mplug_docowl.engine.core import Engine
     except Exception as error:
         cause = f"the engine failed to import ({describe(error)}); run `docowl doctor`"
         parent.send(DocOwlError("model_load_failed", cause))
         return
+    gc.freeze()
+    gc.enable()
     engine = Engine(options, parent.send)
 
     def listen() -> None:

@@ -28,12 +28,12 @@ from mplug_docowl.engine.messages import (
 from mplug_docowl.engine.native import NativeRunner
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.models.checkpoint import Checkpoint
-from mplug_docowl.models.graph import KernelFailure
+from mplug_docowl.models.compiler import KernelFailure
 from mplug_docowl.models.hub import find_model
 from mplug_docowl.models.vocabulary import Vocabulary
 from mplug_docowl.protocol import Progress
+from mplug_docowl.runtime import heap
 from mplug_docowl.runtime.imports import probe_flex_import
-from mplug_docowl.runtime.memory import release_freed_memory
 from mplug_docowl.storage import DiskCache
 
 _PULSE_S = 0.25
@@ -78,8 +78,8 @@ class Engine:
     def run(self) -> None:
         """Any fault is reported and ends the run: the engine is disposable."""
         try:
-            runner = self._load()
-            release_freed_memory()
+            with heap.outside_heap():
+                runner = self._load()
             while self._obey(runner):
                 runner.step()
                 self._jobs = {id_: job for id_, job in self._jobs.items() if not job.is_over}
@@ -112,7 +112,9 @@ class Engine:
 
             settle_attention()
             return TransformersRunner(checkpoint, options, runtime, self._fall_back)
-        family = loading.load_family(checkpoint, options, runtime, self._fall_back, self._pulse)
+        family = loading.load_family(
+            checkpoint, options, runtime, self._fall_back, self._pulse, owns_process=True
+        )
         settle_attention()
         self._runtime = family.decoder.runtime
         fingerprint = loading.fingerprint(checkpoint, options, self._runtime.precision)
@@ -120,6 +122,7 @@ class Engine:
 
     def _obey(self, runner: Runner) -> bool:
         """Takes all waiting commands, and waits for one while there is nothing else to do."""
+        is_trimmed = False
         while True:
             self._announce(runner)
             self._pulse()
@@ -128,6 +131,9 @@ class Engine:
             except queue.Empty:
                 if runner.has_work:
                     return True
+                if not is_trimmed:
+                    heap.trim()
+                    is_trimmed = True
             else:
                 if command is None:
                     return False

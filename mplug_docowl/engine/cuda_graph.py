@@ -5,54 +5,56 @@ from torch import Tensor
 
 from mplug_docowl.models.kv import KVCache
 from mplug_docowl.models.llama import Llama
-from mplug_docowl.runtime.attention import eager, sdpa
+
+_ROOM = 256  # positions that each cache can take before the step must be captured again
 
 
 class StaticStep:
-    """Attends over the cache's whole capacity, masked. It is tied to the cache's present buffer."""
+    """Gives `width` positions to each of these caches. It is tied to their present buffers."""
 
-    def __init__(self, decoder: Llama, cache: KVCache) -> None:
+    def __init__(self, decoder: Llama, caches: list[KVCache], width: int) -> None:
+        for cache in caches:
+            cache.reserve(cache.length + width + _ROOM)
         self._decoder = decoder
-        self._cache = cache
-        self._data = cache.data
-        self._data[:, :, :, cache.length :] = 0  # masking does not hide a NaN
-        device = self._data.device
-        self._token = torch.zeros(1, dtype=torch.long, device=device)
-        self._position = torch.full((1,), cache.length, device=device)
+        self._caches, self._width = caches, width
+        self._buffers = [cache.own for cache in caches]
+        self._inputs = self._pack([[]] * len(caches)).to(decoder.runtime.precision.device)
         self._graph: torch.cuda.CUDAGraph | None = None
-        if device.type == "cuda":
+        if self._inputs.is_cuda:
             self._capture()
 
-    def serves(self, cache: KVCache) -> bool:
-        return cache.data is self._data and cache.length < cache.capacity
+    def serves(self, caches: list[KVCache]) -> bool:
+        has_room = all(cache.length + self._width <= cache.capacity for cache in caches)
+        return has_room and [cache.own for cache in caches] == self._buffers
 
-    def __call__(self, token_id: int) -> Tensor:
-        self._token.fill_(token_id)
-        self._position.fill_(self._cache.length)
+    def __call__(self, inputs: list[list[int]]) -> Tensor:
+        """The logits, `width` rows for each cache. No cache's length changes."""
+        self._inputs.copy_(self._pack(inputs))
         if self._graph:
             self._graph.replay()
-        else:
-            self._logits = self._compute()
-        self._cache.length += 1
-        return self._logits
+            return self._logits
+        return self._compute()
+
+    def _pack(self, inputs: list[list[int]]) -> Tensor:
+        tokens = [token for row in inputs for token in row + [0] * (self._width - len(row))]
+        positions = [cache.length + i for cache in self._caches for i in range(self._width)]
+        return torch.tensor([tokens, positions])
 
     def _capture(self) -> None:
-        stream = torch.cuda.Stream()
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(self._inputs.device)
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             self._compute()  # libraries set themselves up on a first call, which cannot be captured
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                self._logits = self._compute()
+            finally:
+                graph.capture_end()
         torch.cuda.current_stream().wait_stream(stream)
-        self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph):
-            self._logits = self._compute()
+        self._graph = graph
 
     def _compute(self) -> Tensor:
-        decoder = self._decoder
-        kernel = eager if decoder.runtime.attention.name == "eager" else sdpa
-        mask = torch.arange(self._data.shape[3], device=self._data.device)[None] <= self._position
-
-        def attend(layer: int, q: Tensor, kv: Tensor) -> Tensor:
-            k, v = self._data[layer].index_copy_(2, self._position, kv)
-            return kernel(q, k, v, mask)
-
-        return decoder.head(decoder.forward(decoder.embed(self._token), self._position, attend))
+        decoder, (tokens, positions) = self._decoder, self._inputs
+        spans = [(cache, self._width) for cache in self._caches]
+        hidden = decoder.forward(decoder.embed(tokens), positions, spans, is_replayed=True)
+        return decoder.head(hidden).float()

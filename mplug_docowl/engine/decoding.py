@@ -11,9 +11,10 @@ from mplug_docowl.engine.sequence import Sequence
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.models.kv import KVCache
 from mplug_docowl.models.llama import Llama
+from mplug_docowl.runtime.memory import is_out_of_memory
 
 _ROWS_PER_STEP = 16  # up to here a product costs little more than reading its weights
-_TOKENS_BEFORE_GRAPH = 8  # a capture does not pay for itself on a short answer
+_STEPS_BEFORE_GRAPH = 3  # with the same batch: a capture costs about as much as these
 
 
 def accept(sequence: Sequence, logits: Tensor) -> int | None:
@@ -34,25 +35,29 @@ class Decoding:
         self._on_fallback = on_fallback
         self._uses_graphs = decoder.runtime.precision.device.type == "cuda"
         self._graph: StaticStep | None = None
+        self._batch: list[Sequence] = []
+        self._num_steady_steps = 0
 
     def step(self, batch: list[Sequence]) -> None:
-        caches = [sequence.prefix.cache for sequence in batch if sequence.prefix]
-        limit = _ROWS_PER_STEP // len(batch) - 1 if self._speculate else 0
-        guesses = [draft(sequence.ids, limit) if limit > 0 else [] for sequence in batch]
+        batch = sorted(batch, key=lambda sequence: id(sequence.cache.page))
+        caches = [sequence.cache for sequence in batch]
+        width = max(_ROWS_PER_STEP // len(batch), 1) if self._speculate else 1
+        guesses = [draft(sequence.ids, width - 1) if width > 1 else [] for sequence in batch]
         inputs = [[int(s.ids[-1]), *guess] for s, guess in zip(batch, guesses, strict=True)]
-        if len(inputs) == len(inputs[0]) == 1 and (graph := self._graph_for(batch[0], caches[0])):
-            logits = graph(inputs[0][0])
+        if graph := self._graph_for(batch, width):
+            rows = graph(inputs).cpu().split(width)
         else:
-            logits = self._logits(inputs, caches)
-        rows = logits.split([len(tokens) for tokens in inputs])
+            rows = self._logits(inputs, caches).cpu().split([len(tokens) for tokens in inputs])
         for sequence, cache, guess, its_rows in zip(batch, caches, guesses, rows, strict=True):
             # Each token is sampled as it would be without a guess; a wrong guess is forgotten.
-            for row, guessed in zip(its_rows, [*guess, -1], strict=True):
+            for row, guessed in zip(its_rows, [*guess, -1], strict=False):
                 if accept(sequence, row) != guessed:
                     break
             cache.length = len(sequence.labels) - 1
-        if batch[0].job.is_over:
-            self._graph = None
+
+    def forget(self) -> None:
+        """Lets go of the last batch's caches."""
+        self._batch, self._graph, self._num_steady_steps = [], None, 0
 
     def _logits(self, inputs: list[list[int]], caches: list[KVCache]) -> Tensor:
         decoder = self._decoder
@@ -61,15 +66,22 @@ class Decoding:
         spans = [(cache, len(tokens)) for cache, tokens in zip(caches, inputs, strict=True)]
         return decoder.head(decoder.extend(x, spans))
 
-    def _graph_for(self, sequence: Sequence, cache: KVCache) -> StaticStep | None:
-        if not self._uses_graphs or len(sequence.job.output) < _TOKENS_BEFORE_GRAPH:
+    def _graph_for(self, batch: list[Sequence], width: int) -> StaticStep | None:
+        if not self._uses_graphs:
             return None
-        if not (self._graph and self._graph.serves(cache)):
+        if batch != self._batch:
+            self.forget()
+        self._batch, caches = batch, [sequence.cache for sequence in batch]
+        self._num_steady_steps += 1
+        if self._num_steady_steps <= _STEPS_BEFORE_GRAPH:
+            return None
+        if not (self._graph and self._graph.serves(caches)):
             self._graph = None
-            cache.reserve(cache.length + 1)
             try:
-                self._graph = StaticStep(self._decoder, cache)
+                self._graph = StaticStep(self._decoder, caches, width)
             except RuntimeError as error:
+                if is_out_of_memory(error):
+                    raise
                 self._uses_graphs = False
                 self._on_fallback(f"CUDA graphs failed ({describe(error)}); decoding without them")
         return self._graph

@@ -9,8 +9,10 @@ from mplug_docowl.engine.messages import EngineOptions
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.models import int8
 from mplug_docowl.models.checkpoint import Checkpoint
+from mplug_docowl.models.compiler import Compiler
 from mplug_docowl.models.docowl.model import DocOwl, is_docowl
 from mplug_docowl.models.family import Family
+from mplug_docowl.models.graph_attention import graph_kernels
 from mplug_docowl.models.idefics3.model import Idefics3, is_idefics3
 from mplug_docowl.models.llama import Runtime
 from mplug_docowl.models.weights import Loader, Plan, Precision
@@ -18,10 +20,9 @@ from mplug_docowl.protocol import Progress
 from mplug_docowl.runtime.attention import Attention
 from mplug_docowl.runtime.device import choose_device, choose_dtype
 from mplug_docowl.runtime.memory import free_bytes
-from mplug_docowl.storage import DiskCache, digest
+from mplug_docowl.storage import digest, prepared_weights
 
 _COMPACT_FROM_PARAMETERS = 2_000_000_000
-_PREPARED_WEIGHTS_BYTES = 20 << 30
 
 
 def choose_runtime(
@@ -65,7 +66,9 @@ def load_family(
     runtime: Runtime,
     on_fallback: Callable[[str], None],
     on_progress: Callable[[Progress], None],
+    owns_process: bool = False,
 ) -> Family:
+    """A model that `owns_process` may arrange the process's threads to suit itself."""
     build = native_family(checkpoint)
     if build is None:
         kind = checkpoint.config.get("model_type")
@@ -84,9 +87,12 @@ def load_family(
     is_large = plan.num_parameters > _COMPACT_FROM_PARAMETERS
     if wants_int8 and precision.device.type == "cpu" and not is_cpu_float:
         raise DocOwlError("model_load_failed", "--load-8bit on a CPU needs --dtype float32")
+    prepared = prepared_weights(options.cache_dir)
+    needs_torch = options.attention == "flex"
+    compiler = Compiler(prepared, owns_process and not needs_torch)
     precision = replace(
         precision,
-        int8=int8.choose_kernel(precision.device, on_fallback) if wants_int8 else None,
+        int8=int8.choose_kernel(precision.device, compiler, on_fallback) if wants_int8 else None,
         compact=is_cpu_float and is_large and options.dtype != "float32",
     )
     runtime = replace(runtime, precision=precision)
@@ -98,7 +104,6 @@ def load_family(
     check_fits(options, precision.device, plan.num_bytes(precision) + one_sequence, advice)
 
     counter = iter(range(plan.num_layers))
-    prepared = DiskCache(options.cache_dir / "weights", _PREPARED_WEIGHTS_BYTES)
     loader = Loader(
         checkpoint,
         precision,
@@ -107,6 +112,10 @@ def load_family(
     )
     family = build(checkpoint, options, loader, runtime)
     checkpoint.close()
+    if precision.compiler:
+        runtime.attention.kernels |= graph_kernels(compiler)
+        if compiler.owns_process:  # what is left to torch is small, and the cores are taken
+            torch.set_num_threads(1)
     if prepared.problem:
         on_fallback(prepared.problem)
     return family

@@ -21,7 +21,7 @@ from mplug_docowl.protocol import Progress
 from mplug_docowl.runtime.memory import free_bytes, is_out_of_memory
 from mplug_docowl.storage import DiskCache
 
-_CACHED_POSITIONS = 3300  # by default: about two pages
+_CACHED_POSITIONS = 1600  # by default: a long page or two short ones; others come from the disk
 _POSITIONS_PER_TILE = 300  # how much prompt takes as long as a tile, for ordering only
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,8 @@ class NativeRunner:
         max_bytes = _CACHED_POSITIONS * decoder.cache_bytes_per_position
         if options.memory_cache_mb is not None:
             max_bytes = options.memory_cache_mb << 20
+        elif self._device.type == "cuda":  # where the disk is slower than reading the page again
+            max_bytes = max(max_bytes, free_bytes(self._device) // 8)
         self._views = Views(family, disk, fingerprint)
         self._prefixes = Prefixes(decoder, disk, fingerprint, max_bytes)
         self._decoding = Decoding(decoder, options.speculate, on_fallback)
@@ -102,6 +104,8 @@ class NativeRunner:
             self._batch_limit = self._max_batch
 
     def _release(self, sequence: Sequence) -> None:
+        if sequence.is_decoding:
+            self._decoding.forget()
         if sequence.prefix:
             self._prefixes.release(sequence.prefix)
         sequence.prefix, sequence.is_decoding = None, False
@@ -141,7 +145,7 @@ class NativeRunner:
         boundary = sequence.page_end if start < sequence.page_end else len(sequence.labels)
         end = boundary if boundary - start < self._chunk * 5 // 4 else start + self._chunk
         x, is_image = sequence.embed(self._family, start, end)
-        hidden = decoder.extend(x, [(sequence.prefix.cache, end - start)], is_image)
+        hidden = decoder.extend(x, [(sequence.cache, end - start)], is_image)
         if end < len(sequence.labels):
             return
         if job.max_tokens:
@@ -154,12 +158,9 @@ class NativeRunner:
         """Frees idle caches, then batch-mates' places, then reads in smaller pieces."""
         running = [sequence for sequence in self._sequences if sequence.prefix]
         for sequence in running:  # the failed step may have added positions with no token
-            assert sequence.prefix
-            sequence.prefix.cache.length = min(sequence.num_computed, len(sequence.labels) - 1)
+            sequence.cache.length = min(sequence.num_computed, len(sequence.labels) - 1)
         held = self._prefixes.num_bytes
-        if len(running) > 1 and held == sum(
-            s.prefix.cache.data.nbytes for s in running if s.prefix
-        ):
+        if len(running) > 1 and not self._prefixes.has_idle:
             self._batch_limit = len(running) - 1
             self._release(running[-1])
         self._prefixes.shrink(0)

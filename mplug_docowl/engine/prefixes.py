@@ -4,27 +4,22 @@ A position's label is its token id, or for a picture the full hash of its conten
 Positions are reused only as far as every label before them is equal.
 """
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
-import torch
-
-from mplug_docowl.models.kv import KVCache, as_bytes
+from mplug_docowl.models.kv import BLOCK, KVCache, as_bytes
 from mplug_docowl.models.llama import Llama
 from mplug_docowl.storage import DiskCache, digest
 
 Label = int | str
 
-_SPARE_POSITIONS = 256
 _MIN_SHARED = 16  # a shorter prefix is quicker to compute than to look after
 _MAX_PENDING_WRITES = 2
 
 
 @dataclass(eq=False)
 class Prefix:
-    """The first `cache.length` labels are computed. The first `page_end` never change."""
+    """The first `cache.length` labels are computed. The first `page_end` are its page."""
 
     labels: list[Label]
     page_end: int
@@ -51,35 +46,37 @@ class Prefixes:
 
     @property
     def num_bytes(self) -> int:
-        return sum(prefix.cache.data.nbytes for prefix in self._prefixes)
+        segments = {segment for p in self._prefixes for segment in (p.cache.page, p.cache.own)}
+        return sum(segment.data.nbytes for segment in segments)
+
+    @property
+    def has_idle(self) -> bool:
+        return not all(prefix.is_in_use for prefix in self._prefixes)
 
     def bytes_for(self, num_positions: int) -> int:
-        return (num_positions + _SPARE_POSITIONS) * self._decoder.cache_bytes_per_position
+        return (num_positions + BLOCK) * self._decoder.cache_bytes_per_position
 
     def acquire(self, labels: list[Label], page_end: int) -> Prefix:
         """A prefix for the caller alone, with as much as is known. The last label never is."""
 
-        def shared(prefix: Prefix) -> int:
-            return min(_shared_length(prefix.labels, labels), prefix.cache.length, len(labels) - 1)
+        def match(prefix: Prefix) -> tuple[bool, int]:
+            length = min(_shared_length(prefix.labels, labels), prefix.cache.length)
+            return 0 < prefix.page_end == page_end <= length, min(length, len(labels) - 1)
 
-        def can_take(prefix: Prefix) -> bool:  # only an old question and answer would be lost
-            is_free = not prefix.is_in_use and prefix.page_end <= page_end
-            return is_free and shared(prefix) >= max(prefix.page_end, _MIN_SHARED)
-
-        matches = [(shared(p), p) for p in self._prefixes]
-        length, source = max(matches, key=lambda match: match[0], default=(0, None))
+        source = max(self._prefixes, key=match, default=None)
+        has_page, length = match(source) if source else (False, 0)
         # A question is always computed in one piece, so that a cache hit changes no rounding.
         if page_end <= length < page_end + 8 * _MIN_SHARED:
             length = page_end
-        if taken := next((p for n, p in matches if n >= length and can_take(p)), None):
-            length = max(length, taken.page_end)
-            taken.labels, taken.page_end, taken.is_in_use = list(labels), page_end, True
-            taken.cache.length = length
-            return taken
-        if length < _MIN_SHARED:
+        if not has_page and length < _MIN_SHARED:
             source = None
-        self.shrink(self._max_bytes - self.bytes_for(len(labels)))
-        cache = self._decoder.new_cache(len(labels) + _SPARE_POSITIONS)
+        if source and not source.is_in_use and source.page_end == page_end <= length:
+            self._prefixes.remove(source)  # only an old question and answer are lost
+        if source and has_page:
+            cache = KVCache(source.cache.page, len(labels))
+        else:
+            self.shrink(self._max_bytes - self.bytes_for(len(labels)))
+            cache = self._decoder.new_cache(len(labels), page_end)
         prefix = Prefix(list(labels), page_end, cache)
         if not (length < page_end and self._restore(prefix)) and source:
             cache.copy_prefix(source.cache, length)
@@ -106,28 +103,22 @@ class Prefixes:
         return digest("prefix", self._fingerprint, prefix.labels[: prefix.page_end])
 
     def _restore(self, prefix: Prefix) -> bool:
-        key, data = self._disk_key(prefix), prefix.cache.data
+        key, page = self._disk_key(prefix), prefix.cache.page.data
         if key not in self._disk:
             return False
-        page = data[:, :, :, : prefix.page_end]
-        staged = page if page.is_cpu else torch.empty(page.shape, dtype=page.dtype)
-        if not self._disk.read_into(key, _buffers(staged)):
+        staged = page.cpu()
+        if not self._disk.read_into(key, [as_bytes(staged)]):
+            page.zero_()
             return False
         page.copy_(staged)
         prefix.cache.length = prefix.page_end
         return True
 
     def _store(self, prefix: Prefix) -> None:
-        key = self._disk_key(prefix)
+        key, page = self._disk_key(prefix), prefix.cache.page.data
         if not prefix.page_end or key in self._pending or key in self._disk:
             return
-        if len(self._pending) < _MAX_PENDING_WRITES:
+        if len(self._pending) < _MAX_PENDING_WRITES and self._disk.could_hold(page.nbytes):
             self._pending.add(key)
-            page = prefix.cache.data[:, :, :, : prefix.page_end].cpu()
-            writing = self._writer.submit(self._disk.put, key, list(_buffers(page)))
+            writing = self._writer.submit(lambda: self._disk.put(key, [as_bytes(page.cpu())]))
             writing.add_done_callback(lambda _: self._pending.discard(key))
-
-
-def _buffers(page: torch.Tensor) -> Iterator[Any]:
-    """Each head's positions lie together in memory, so nothing is copied."""
-    return (as_bytes(head) for head in page.flatten(0, 2))

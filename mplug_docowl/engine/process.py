@@ -12,8 +12,8 @@ from mplug_docowl.engine.messages import EngineOptions, Ready, Reply, Report
 from mplug_docowl.runtime.child import Child, ChildGone
 
 _TICK_S = 0.25
-# torch's threads and ONNX Runtime's take turns on the same cores, so neither may spin for long.
-_ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
+# torch's threads may take turns with ONNX Runtime's on the same cores, so they must not spin long.
+_ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 
 
 class EngineDied(Exception):

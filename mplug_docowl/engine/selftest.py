@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import torch
 
 from mplug_docowl.errors import describe
 from mplug_docowl.models import int8
+from mplug_docowl.models.compiler import Compiler
 from mplug_docowl.runtime.attention import KERNELS, Kernel, sample_inputs
 from mplug_docowl.runtime.device import choose_device, choose_dtype
 from mplug_docowl.runtime.imports import flex_import_problem
+from mplug_docowl.storage import DiskCache
 
 
 def check_hardware(wanted_device: str, wanted_dtype: str) -> Iterator[tuple[str, str | None, str]]:
@@ -24,7 +27,7 @@ def check_hardware(wanted_device: str, wanted_dtype: str) -> Iterator[tuple[str,
         problem = flex_import_problem() if name == "flex" else None
         problem = problem or _problem(partial(_check_attention, kernel, device, dtype))
         yield f"{name} attention", problem, "reinstall torch, or choose another --attention"
-    products = int8.kernel_for(device)
+    products = int8.kernel_for(device, Compiler(DiskCache(Path(), max_bytes=0)))
     problem = _problem(partial(int8.check_kernel, products, device))
     yield f"int8 on {products.name}", problem, f"reinstall {products.name}, or use --no-load-8bit"
 
@@ -39,9 +42,8 @@ def _problem(check: Callable[[], None]) -> str | None:
 
 def _check_attention(kernel: Kernel, device: torch.device, dtype: torch.dtype) -> None:
     inputs = sample_inputs(device, dtype)
-    q, k, v = (x.cpu().double() for x in inputs[:3])
-    k, v = (x.repeat_interleave(len(q) // len(x), 0) for x in (k, v))
-    scores = (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(~inputs[3].cpu(), -torch.inf)
+    q, k, v, bias = (x.cpu().double() for x in inputs)
+    scores = q @ k.mT / q.shape[-1] ** 0.5 + bias
     tolerance = 1e-4 if dtype == torch.float32 else 0.05
     if not torch.allclose(kernel(*inputs).cpu().double(), scores.softmax(-1) @ v, atol=tolerance):
         raise ArithmeticError("it computed a wrong result")

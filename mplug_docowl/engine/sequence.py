@@ -10,6 +10,7 @@ from mplug_docowl.engine.job import Job
 from mplug_docowl.engine.prefixes import Label, Prefix
 from mplug_docowl.engine.views import View
 from mplug_docowl.models.family import Family, PageEnd, PromptItem, Slot
+from mplug_docowl.models.kv import KVCache
 
 _PICTURE = -1
 
@@ -34,6 +35,7 @@ class Sequence:
                 self.page_end = len(self.labels)
             else:
                 self.labels.append(item)
+        self.page_end = min(self.page_end, len(self.labels) - 1)  # the last is always computed
         self.ids = np.array([n if isinstance(n, int) else _PICTURE for n in self.labels])
 
     def append(self, token_id: int) -> None:
@@ -41,6 +43,11 @@ class Sequence:
         self.ids = np.append(self.ids, token_id)
         if self.prefix:
             self.prefix.labels.append(token_id)
+
+    @property
+    def cache(self) -> KVCache:
+        assert self.prefix
+        return self.prefix.cache
 
     @property
     def num_computed(self) -> int:

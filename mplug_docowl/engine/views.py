@@ -11,6 +11,7 @@ from torch import Tensor
 from mplug_docowl.engine.messages import Picture
 from mplug_docowl.models.family import Family
 from mplug_docowl.models.tiles import Grid
+from mplug_docowl.runtime import heap
 from mplug_docowl.storage import DiskCache, digest
 
 _MEMORY_BYTES = 48 << 20
@@ -44,6 +45,7 @@ class Views:
 
     def cut(self, picture: Picture, image: Image) -> View:
         grid, tiles = self._family.cut(image, picture.max_tiles)
+        heap.trim()  # of the picture's larger copies
         return View(grid, tiles, [])
 
     def advance(self, picture: Picture, view: View, max_tiles: int) -> None:

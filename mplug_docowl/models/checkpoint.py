@@ -62,6 +62,10 @@ class Checkpoint:
         self._bytes_touched += self._mapped[name].nbytes
         return self._mapped[name]
 
+    def map_alone(self, name: str) -> torch.Tensor:
+        """A view of the file that may be kept."""
+        return _map(self.index[name][0])[name]
+
     def close(self) -> None:
         self._mapped, self._bytes_touched = {}, 0
 

@@ -1,74 +1,42 @@
-"""Records a stretch of a model as an ONNX graph, for ONNX Runtime to run in one call.
+"""Records a stretch of a model as a list of ONNX operations.
 
 A model's own code is called with a `Symbol` in place of each tensor, so each model is written
-once. Only the few operations that stand between two attentions are known here.
+once. Only the few operations that the models use are known here.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
 
-_MAX_THREADS = 8  # each graph has a pool of its own
-
-
-class KernelFailure(Exception):
-    """ONNX Runtime could not build or run a graph."""
+MICROSOFT = "com.microsoft"
+# With a factor of exactly 1, ONNX Runtime sums a lone row in another order than a row among
+# others, and a guessed token would not get the very logits of an unguessed one.
+_NEARLY_ONE = 1 + 2**-23
 
 
-class Symbol:
-    """A value in a graph. It is [T, width] unless it is only a step inside one operation."""
-
-    def __init__(self, graph: "Graph", name: str) -> None:
-        self.graph = graph
-        self.name = name
-
-    def op(self, kind: str, *others: object, **attributes: Any) -> "Symbol":
-        return self.graph.add(kind, [self, *others], **attributes)[0]
-
-    def add_(self, other: object) -> "Symbol":
-        return self.op("Add", other)
-
-    def mul_(self, other: object) -> "Symbol":
-        return self.op("Mul", other)
-
-    __rmul__ = mul_
-
-    def chunk(self, count: int, axis: int) -> list["Symbol"]:
-        return self.graph.add("Split", [self], count, axis=axis, num_outputs=count)
-
-    @classmethod
-    def __torch_function__(cls, function: Any, _types: Any, args: Any, kwargs: Any = None) -> Any:
-        x, given = args[0], kwargs or {}
-        if function is torch.rms_norm:
-            return x.op("SimplifiedLayerNormalization", args[2], epsilon=args[3])
-        if function is F.layer_norm:
-            return x.op("LayerNormalization", given["weight"], given["bias"], epsilon=given["eps"])
-        if function is F.gelu:
-            return x.op("Gelu", approximate=given.get("approximate", "none"))
-        if function is F.silu:
-            return x.op("QuickGelu", domain="com.microsoft", alpha=1.0)
-        if function is torch.sigmoid:
-            return x.op("Sigmoid")
-        return NotImplemented
+class Node(NamedTuple):
+    kind: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any]
 
 
+@dataclass
 class Graph:
-    def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: dict[str, np.ndarray] = {}
+    inputs: dict[str, torch.dtype]
+    outputs: list[str] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    constants: dict[str, np.ndarray] = field(default_factory=dict)
 
     def add(
-        self, kind: str, inputs: list[object], count: int = 1, **attributes: Any
-    ) -> list[Symbol]:
-        from onnx import helper
-
+        self, kind: str, inputs: Sequence[object], count: int = 1, **attributes: Any
+    ) -> list["Symbol"]:
         outputs = [f"v{len(self.nodes)}_{i}" for i in range(count)]
-        names = [self._name(value) for value in inputs]
-        self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
+        self.nodes.append(Node(kind, list(map(self._name, inputs)), outputs, attributes))
         return [Symbol(self, name) for name in outputs]
 
     def _name(self, value: object) -> str:
@@ -81,63 +49,86 @@ class Graph:
         return name
 
 
-def compile_graph(function: Callable[..., Any], widths: tuple[int, ...]) -> Callable[..., Tensor]:
-    """`function` takes one float32 [T, width] for each width, and gives one tensor."""
-    names = [f"x{i}" for i in range(len(widths))]
-    try:
-        session = _session(function, dict(zip(names, widths, strict=True)))
-    except Exception as error:
-        raise _failure(error) from error
-    outputs = [session.get_outputs()[0].name]
-
-    def run(*inputs: Tensor) -> Tensor:
-        feed = {name: x.numpy() for name, x in zip(names, inputs, strict=True)}
-        try:
-            return torch.from_numpy(session.run(outputs, feed)[0])
-        except Exception as error:
-            raise _failure(error) from error
-
-    return run
+def trace(function: Callable[..., Any], dtypes: Sequence[torch.dtype]) -> Graph:
+    """`function` takes a tensor of each dtype, and gives one in float32 or a tuple of them."""
+    graph = Graph({f"x{i}": dtype for i, dtype in enumerate(dtypes)})
+    result = function(*(Symbol(graph, name, dtype) for name, dtype in graph.inputs.items()))
+    graph.outputs = [value.name for value in (result if isinstance(result, tuple) else [result])]
+    return graph
 
 
-def _failure(error: Exception) -> Exception:
-    """A lack of memory is not the kernel's fault, and floats would only need more."""
-    is_memory = isinstance(error, MemoryError) or "bad_alloc" in str(error)
-    return MemoryError(error) if is_memory else KernelFailure(error)
+@dataclass(frozen=True)
+class _Transposed:
+    """A product reads its right side transposed for nothing."""
+
+    symbol: "Symbol"
 
 
-def _session(function: Callable[..., Any], widths: dict[str, int]) -> Any:
-    import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    """A value in a graph. Its methods mean what a tensor's do."""
 
-    graph = Graph()
-    result = function(*(Symbol(graph, name) for name in widths))
-    inputs = [
-        helper.make_tensor_value_info(n, TensorProto.FLOAT, ["T", w]) for n, w in widths.items()
-    ]
-    output = helper.make_tensor_value_info(result.name, TensorProto.FLOAT, None)
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "stage", inputs, [output]),
-        opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)],
-        ir_version=10,
-    )
-    options = onnxruntime.SessionOptions()
-    # Weights go round the model's bytes, where they would be copied four times over.
-    weights = {name: value for name, value in graph.constants.items() if value.dtype == np.int8}
-    for name, value in graph.constants.items():
-        if name in weights:
-            outside = model.graph.initializer.add(name=name, dims=value.shape)
-            outside.data_type, outside.data_location = TensorProto.INT8, TensorProto.EXTERNAL
-            outside.external_data.add(key="location", value=name)
-        else:
-            model.graph.initializer.append(numpy_helper.from_array(value, name))
-    options.add_external_initializers_from_files_in_memory(
-        list(weights), list(weights.values()), [value.nbytes for value in weights.values()]
-    )
-    options.intra_op_num_threads = min(torch.get_num_threads(), _MAX_THREADS)
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    # Between calls the cores belong to torch's attention, or to another graph.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
-    )
+    graph: Graph
+    name: str
+    dtype: torch.dtype = torch.float32
+
+    def op(self, kind: str, *others: object, **attributes: Any) -> "Symbol":
+        return self.graph.add(kind, [self, *others], **attributes)[0]
+
+    def add_(self, other: object) -> "Symbol":
+        return self.op("Add", other)
+
+    def mul_(self, other: object) -> "Symbol":
+        return self.op("Mul", other)
+
+    __mul__ = __rmul__ = mul_
+
+    def __matmul__(self, other: "Symbol | _Transposed") -> "Symbol":
+        right, flip = (other.symbol, 1) if isinstance(other, _Transposed) else (other, 0)
+        return self.op("FusedMatMul", right, domain=MICROSOFT, transB=flip, alpha=_NEARLY_ONE)
+
+    @property
+    def mT(self) -> _Transposed:
+        return _Transposed(self)
+
+    def to(self, dtype: torch.dtype) -> "Symbol":
+        assert dtype == torch.float32
+        return self if self.dtype == dtype else self.op("Cast", to=1)
+
+    def size(self, axis: int) -> "Symbol":
+        return self.op("Shape", start=axis, end=axis + 1)
+
+    def reshape(self, *shape: int) -> "Symbol":
+        return self.op("Reshape", shape)
+
+    def permute(self, *axes: int) -> "Symbol":
+        return self.op("Transpose", perm=axes)
+
+    def softmax(self, axis: int) -> "Symbol":
+        return self.op("Softmax", axis=axis)
+
+    def chunk(self, count: int, axis: int) -> tuple["Symbol", ...]:
+        return tuple(self.graph.add("Split", [self], count, axis=axis, num_outputs=count))
+
+    def split(self, sizes: list[Any], axis: int) -> tuple["Symbol", ...]:
+        if len(sizes) == 1:
+            return (self,)
+        joined = torch.cat(sizes, 0) if isinstance(sizes[0], Symbol) else sizes
+        return tuple(self.graph.add("Split", [self, joined], len(sizes), axis=axis))
+
+    @classmethod
+    def __torch_function__(cls, function: Any, _types: Any, args: Any, kwargs: Any = None) -> Any:
+        x, given = args[0], kwargs or {}
+        if function is torch.cat:
+            return x[0].op("Concat", *x[1:], axis=args[1]) if len(x) > 1 else x[0]
+        if function is torch.rms_norm:
+            return x.op("SimplifiedLayerNormalization", args[2], epsilon=args[3])
+        if function is F.layer_norm:
+            return x.op("LayerNormalization", given["weight"], given["bias"], epsilon=given["eps"])
+        if function is F.gelu:
+            return x.op("Gelu", approximate=given.get("approximate", "none"))
+        if function is F.silu:
+            return x.op("QuickGelu", domain=MICROSOFT, alpha=1.0)
+        if function is torch.sigmoid:
+            return x.op("Sigmoid")
+        return NotImplemented

@@ -19,7 +19,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mplug_docowl.errors import describe
-from mplug_docowl.models.graph import Symbol, compile_graph
+from mplug_docowl.models.compiler import Compiler
+from mplug_docowl.models.graph import MICROSOFT, Symbol
 from mplug_docowl.runtime.device import cpu_has
 
 _ROTATION_BLOCK = 32
@@ -80,29 +81,28 @@ class TorchLinear:
 class GraphLinear:
     """ONNX Runtime's product. It joins a larger graph, or on first use becomes one by itself."""
 
-    def __init__(self, weight: Quantised, bias: Tensor | None, device: torch.device) -> None:
-        self._weight, self._bias, self._device = weight, bias, device
+    def __init__(self, weight: Quantised, bias: Tensor | None, compiler: Compiler) -> None:
+        self._weight, self._bias, self._compiler = weight, bias, compiler
         self._alone: Callable[[Tensor], Tensor] | None = None
 
     def __call__(self, x: Any) -> Any:
         if isinstance(x, Symbol):
             return self._record(x)
         if self._alone is None:
-            self._alone = compile_graph(self._record, (len(self._weight.values),))
+            self._alone = self._compiler(self._record, torch.float32)
             del self._weight
         return self._alone(x)
 
     def _record(self, x: Symbol) -> Symbol:
-        weight, scale, microsoft = self._weight.values, self._weight.scale, "com.microsoft"
+        weight, scale = self._weight.values, self._weight.scale
         if not self._weight.is_rotated:
-            return x.op("DynamicQuantizeMatMul", weight, scale, None, self._bias, domain=microsoft)
-        rotation = _hadamard(len(weight), self._device)
-        blocks = x.op("Reshape", [-1, len(rotation)]).op("MatMul", rotation)
-        rotated = blocks.op("Reshape", [-1, len(weight)])
+            return x.op("DynamicQuantizeMatMul", weight, scale, None, self._bias, domain=MICROSOFT)
+        rotation = _hadamard(len(weight), weight.device)
+        rotated = x.reshape(-1, len(rotation)).op("MatMul", rotation).reshape(-1, len(weight))
         peak = rotated.op("Abs").op("ReduceMax", [1]).op("Add", _TINY)
         zero = np.uint8(128)
         values = rotated.op("Div", peak).op("QuantizeLinear", 1 / 127, zero)
-        y = values.op("MatMulIntegerToFloat", weight, 1 / 127, scale, zero, domain=microsoft)
+        y = values.op("MatMulIntegerToFloat", weight, 1 / 127, scale, zero, domain=MICROSOFT)
         y = y.op("Mul", peak)
         return y if self._bias is None else y.op("Add", self._bias)
 
@@ -111,15 +111,22 @@ class GraphLinear:
 class Int8Kernel:
     name: str
     max_weight: int
-    linear: type[TorchLinear] | type[GraphLinear]
+    compiler: Compiler | None = None
+
+    def linear(
+        self, weight: Quantised, bias: Tensor | None, device: torch.device
+    ) -> TorchLinear | GraphLinear:
+        if self.compiler:
+            return GraphLinear(weight, bias, self.compiler)
+        return TorchLinear(weight, bias, device)
 
 
-def kernel_for(device: torch.device) -> Int8Kernel:
+def kernel_for(device: torch.device, compiler: Compiler) -> Int8Kernel:
     if device.type != "cpu":
-        return Int8Kernel("torch", 127, TorchLinear)
+        return Int8Kernel("torch", 127)
     # Without VNNI, x86 sums pairs of products in 16 bits, which full-range weights would overflow.
     overflows = platform.machine() == "x86_64" and not cpu_has("avx512_vnni", "avx_vnni")
-    return Int8Kernel("onnxruntime", 63 if overflows else 127, GraphLinear)
+    return Int8Kernel("onnxruntime", 63 if overflows else 127, compiler)
 
 
 def check_kernel(kernel: Int8Kernel, device: torch.device) -> None:
@@ -134,8 +141,10 @@ def check_kernel(kernel: Int8Kernel, device: torch.device) -> None:
             raise ArithmeticError("it computed a wrong product")
 
 
-def choose_kernel(device: torch.device, on_fallback: Callable[[str], None]) -> Int8Kernel | None:
-    kernel = kernel_for(device)
+def choose_kernel(
+    device: torch.device, compiler: Compiler, on_fallback: Callable[[str], None]
+) -> Int8Kernel | None:
+    kernel = kernel_for(device, compiler)
     try:
         check_kernel(kernel, device)
     except Exception as error:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.models.weights import Layer, Weights, layer_norm
+from mplug_docowl.runtime.attention import Attention
 
 _CPU_ROWS_PER_BLOCK = 256  # keeps the wide middle of the MLP in cache
 
@@ -66,21 +67,26 @@ class VisionLayer:
             x = out(attended).add_(x)
             return narrow(activation(widen(second_norm(x)))).add_(x)
 
-        self._before = weights.fuse(lambda x: qkv(first_norm(x)), e)
-        self._after = weights.fuse(after, e, e)
+        # A joint projection is stored head by head, each with its q, k and v.
+        groups = config.num_attention_heads if len(names.qkv) == 1 else 1
 
-    def __call__(self, x: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
-        """`x` is [T, E]. `attend` maps the joint projection, [T, 3E], to [T, E]."""
-        attended = attend(self._before(x))
+        def before(x: Tensor) -> tuple[Tensor, ...]:
+            return qkv(first_norm(x)).reshape(-1, groups, 3 * e // groups).chunk(3, 2)
+
+        self._before, self._after = weights.fuse(before), weights.fuse(after, 2)
+
+    def __call__(self, x: Tensor, attend: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
+        """`x` is [T, E], and so are the q, k and v that `attend` takes, and its result."""
+        attended = attend(*(part.flatten(1) for part in self._before(x)))
         rows = _CPU_ROWS_PER_BLOCK if x.is_cpu else len(x)
-        return torch.cat(list(map(self._after, x.split(rows), attended.split(rows))))
+        blocks = list(map(self._after, x.split(rows), attended.split(rows)))
+        return torch.cat(blocks) if len(blocks) > 1 else blocks[0]
 
 
-def tiles_as_heads(qkv: Tensor) -> Tensor:
-    """[tiles, patches, 3, heads, d] as [3, tiles * heads, patches, d]: tiles never mix."""
-    return qkv.permute(2, 0, 3, 1, 4).flatten(1, 2)
-
-
-def heads_as_rows(attended: Tensor, num_tiles: int) -> Tensor:
-    """[tiles * heads, patches, d] as [tiles * patches, E]."""
-    return attended.unflatten(0, (num_tiles, -1)).transpose(1, 2).flatten(2).flatten(0, 1)
+def within_tiles(
+    attention: Attention, heads: int, num_tiles: int, q: Tensor, k: Tensor, v: Tensor
+) -> Tensor:
+    """Attention among the rows of each tile."""
+    d = q.shape[1] // heads
+    q, k, v = (x.view(num_tiles, -1, heads, d).transpose(1, 2) for x in (q, k, v))
+    return attention(q, k, v).transpose(1, 2).reshape(-1, heads * d)

@@ -7,7 +7,7 @@ the checkpoint and the free memory can be checked first. With a `Loader` it rece
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -15,12 +15,12 @@ from torch import Tensor
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.models.checkpoint import Checkpoint
-from mplug_docowl.models.graph import compile_graph
-from mplug_docowl.models.int8 import GraphLinear, Int8Kernel, Quantised
+from mplug_docowl.models.compiler import Compiler
+from mplug_docowl.models.int8 import Int8Kernel, Quantised
 from mplug_docowl.storage import DiskCache, digest
 
 Layer = Callable[[Tensor], Tensor]
-Stage = Callable[..., Tensor]
+Stage = Callable[..., Any]
 
 _WIDENED_VALUES_PER_BLOCK = 1 << 19
 
@@ -35,6 +35,10 @@ class Precision:
     @property
     def cache_dtype(self) -> torch.dtype:
         return torch.float16 if self.compact else self.dtype
+
+    @property
+    def compiler(self) -> Compiler | None:
+        return self.int8.compiler if self.int8 else None
 
 
 class Weights(Protocol):
@@ -51,8 +55,8 @@ class Weights(Protocol):
         shape, and it stays in floating point. `tame` says that its input has no outliers.
         """
 
-    def fuse(self, stage: Stage, *widths: int) -> Stage:
-        """`stage`, as one call where the kernel library allows. It takes a [T, width] per width.
+    def fuse(self, stage: Stage, num_inputs: int = 1) -> Stage:
+        """`stage`, as one call where the kernel library allows.
 
         Keep no other reference to its layers, or their weights will be held twice.
         """
@@ -90,7 +94,7 @@ class Plan:
                 self.tensor(f"{name}.bias", width)
         return torch.nn.Identity()
 
-    def fuse(self, stage: Stage, *widths: int) -> Stage:
+    def fuse(self, stage: Stage, num_inputs: int = 1) -> Stage:
         return stage
 
     @property
@@ -142,7 +146,8 @@ class Loader:
         return self._checkpoint.read(name).to(precision.device, precision.dtype, copy=True)
 
     def embedding(self, name: str, num_rows: int, width: int) -> Layer:
-        table = self._checkpoint.read(f"{name}.weight").to(self._precision.device, copy=True)
+        # On a CPU it stays in its file, and only the rows that are used take memory.
+        table = self._checkpoint.map_alone(f"{name}.weight").to(self._precision.device)
         dtype = self._precision.dtype
         return lambda ids: F.embedding(ids, table).to(dtype)
 
@@ -162,9 +167,9 @@ class Loader:
         weight = weight.to(precision.device, precision.dtype)
         return lambda x: F.linear(x, weight, offset)
 
-    def fuse(self, stage: Stage, *widths: int) -> Stage:
-        kernel = self._precision.int8
-        return compile_graph(stage, widths) if kernel and kernel.linear is GraphLinear else stage
+    def fuse(self, stage: Stage, num_inputs: int = 1) -> Stage:
+        compiler = self._precision.compiler
+        return compiler(stage, *[torch.float32] * num_inputs) if compiler else stage
 
     def _joined(self, outputs: dict[str, int]) -> Tensor:
         return torch.cat([self._checkpoint.read(f"{name}.weight").flatten(1) for name in outputs])

@@ -1,7 +1,7 @@
 """Three attention kernels that agree, and the choice among them.
 
-Queries are [heads, T, d]; keys and values are [kv_heads, S, d]; the result is [heads, T, d].
-`mask` is [T, S] and true where a query may look.
+Queries and the result are [batch, heads, T, d]; keys and values are [batch, heads, S, d].
+`bias` is [T, S], and is added to the scores: -inf hides a key from a query.
 """
 
 import logging
@@ -24,36 +24,27 @@ _SCORES_PER_BLOCK = 1 << 18  # per head: few enough to stay in a core's cache
 log = logging.getLogger(__name__)
 
 
-def _fold(q: Tensor, k: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
-    """Lines up the query heads that share a key head, so that each key is read once."""
-    group = len(q) // len(k)
-    if mask is not None and group > 1:
-        mask = mask.repeat(group, 1)
-    return q.reshape(len(k), -1, q.shape[-1]), mask
-
-
-def eager(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-    folded, mask = _fold(q * q.shape[-1] ** -0.5, k, mask)
-    bias = None if mask is None else torch.where(mask, 0.0, -torch.inf).to(q.dtype)
-    num_rows = folded.shape[1]
+def eager(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+    shape = q.shape
+    q, k, v = (x.flatten(0, 1) for x in (q * shape[-1] ** -0.5, k, v))
+    num_rows = q.shape[1]
     is_small = num_rows <= 32 or q.device.type != "cpu"
     heads = len(k) if is_small else 2
     rows = num_rows if is_small else max(32, _SCORES_PER_BLOCK // k.shape[1])
-    out = torch.empty_like(folded)
+    out = torch.empty_like(q)
     for head in range(0, len(k), heads):
         h = slice(head, head + heads)
         for row in range(0, num_rows, rows):
             r = slice(row, row + rows)
-            scores = folded[h, r] @ k[h].mT
+            scores = q[h, r] @ k[h].mT
             if bias is not None:
                 scores += bias[r]
             out[h, r] = scores.softmax(-1, dtype=torch.float32).to(q.dtype) @ v[h]
-    return out.reshape(q.shape)
+    return out.reshape(shape)
 
 
-def sdpa(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-    folded, mask = _fold(q, k, mask)
-    return F.scaled_dot_product_attention(folded[None], k[None], v[None], mask).reshape(q.shape)
+def sdpa(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+    return F.scaled_dot_product_attention(q, k, v, bias)
 
 
 @cache
@@ -65,13 +56,12 @@ def _flex_function(device_type: str) -> Callable[..., Tensor]:
     return torch.compile(function, dynamic=True) if device_type == "cuda" else function
 
 
-def flex(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+def flex(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
     def hide(score: Tensor, _batch: Tensor, _head: Tensor, row: Tensor, column: Tensor) -> Tensor:
-        return score if mask is None else torch.where(mask[row, column], score, -torch.inf)
+        return score if bias is None else score + bias[row, column]
 
     with warnings.catch_warnings(action="ignore"):  # that it is not compiled
-        function = _flex_function(q.device.type)
-        return function(q[None], k[None], v[None], score_mod=hide, enable_gqa=True)[0]
+        return _flex_function(q.device.type)(q, k, v, score_mod=hide)
 
 
 KERNELS: dict[str, Kernel] = {"flex": flex, "sdpa": sdpa, "eager": eager}
@@ -82,8 +72,8 @@ def sample_inputs(
     device: torch.device, dtype: torch.dtype, length: int = 16
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     generator = torch.Generator().manual_seed(0)
-    q, k, v = (torch.randn(n, length, 64, generator=generator).to(device, dtype) for n in (8, 4, 4))
-    return q, k, v, torch.ones(length, length, dtype=torch.bool, device=device).tril()
+    q, k, v = torch.randn(3, 2, 4, length, 64, generator=generator).to(device, dtype)
+    return q, k, v, torch.full((length, length), -torch.inf).triu(1).to(device, dtype)
 
 
 class Attention:
@@ -91,17 +81,18 @@ class Attention:
 
     def __init__(self, name: str, on_fallback: Callable[[str], None]) -> None:
         self.name = name
+        self.kernels = dict(KERNELS)
         self._on_fallback = on_fallback
 
-    def __call__(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
+    def __call__(self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None = None) -> Tensor:
         try:
-            return KERNELS[self.name](q, k, v, mask)
+            return self.kernels[self.name](q, k, v, bias)
         except Exception as error:
             if self.name not in _NEXT_SAFER or is_out_of_memory(error):
                 raise
             failed, self.name = self.name, _NEXT_SAFER[self.name]
             self._on_fallback(f"{failed} attention failed ({describe(error)}); using {self.name}")
-            return self(q, k, v, mask)
+            return self(q, k, v, bias)
 
     def settle(self, flex_problem: str | None, device: torch.device, dtype: torch.dtype) -> None:
         """Turns the wish in `name`, which may be `auto`, into a kernel that has run here."""

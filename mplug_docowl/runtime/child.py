@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import io
 import logging
 import os
 import pickle
@@ -14,19 +15,25 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from mplug_docowl.runtime import heap
+
 _LENGTH = struct.Struct("!Q")
 _PR_SET_PDEATHSIG = 1
-# Without these glibc hands each large temporary back to the kernel, and faults it in again.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
 class ChildGone(Exception):
     """The child exited. The message says how."""
 
 
-def _frame(message: object) -> bytes:
-    payload = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return _LENGTH.pack(len(payload)) + payload
+def _frame(message: object) -> memoryview:
+    """A message may be a whole picture, so it is not copied again."""
+    file = io.BytesIO()
+    file.seek(_LENGTH.size)
+    pickle.dump(message, file, pickle.HIGHEST_PROTOCOL)
+    frame = file.getbuffer()
+    _LENGTH.pack_into(frame, 0, len(frame) - _LENGTH.size)
+    return frame
 
 
 class Child:
@@ -48,7 +55,7 @@ class Child:
         """Runs `python -m module`, which should make a `Parent`, with these default variables."""
         ours, theirs = socket.socketpair()
         search_path = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
-        env = {**_ALLOCATOR, **(defaults or {}), **os.environ}
+        env = {**heap.ENVIRONMENT, **NO_TELEMETRY, **(defaults or {}), **os.environ}
         env["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
         with theirs:
             reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)

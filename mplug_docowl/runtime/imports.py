@@ -1,5 +1,6 @@
 """The two parts of torch whose import breaks in the field."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -38,6 +39,7 @@ def probe_flex_import() -> Callable[[], str | None]:
     if pid == 0:
         try:
             die_with_parent()
+            gc.disable()
             sender.send(flex_import_problem())
         finally:
             os._exit(0)

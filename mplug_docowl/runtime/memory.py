@@ -1,7 +1,5 @@
 """How much memory is left to use."""
 
-import ctypes
-import gc
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,10 +31,3 @@ def is_out_of_memory(error: Exception) -> bool:
     # On the CPU torch raises a plain RuntimeError.
     is_typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
     return is_typed or "can't allocate memory" in str(error)
-
-
-def release_freed_memory() -> None:
-    """Loading leaves holes in the heap, which glibc keeps unless it is asked."""
-    gc.collect()
-    with suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)

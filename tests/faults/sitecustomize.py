@@ -75,12 +75,21 @@ def bad_decoder(module):
     module.count_pages = fragile
 
 
+def refuse_telemetry(_module):
+    """Runs before ONNX Runtime's native part is loaded."""
+    is_off = os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
+    print("telemetry is", "off" if is_off else "on", file=sys.stderr)
+    if not is_off:
+        raise ImportError("it would call home")
+
+
 TARGETS = {
     poison: "mplug_docowl.engine.job",
     slow: "mplug_docowl.engine.job",
-    slow_layers: "mplug_docowl.models.llama",
+    slow_layers: "mplug_docowl.models.blocks",
     sdpa_fails: "mplug_docowl.runtime.attention",
     int8_fails: "onnxruntime",
+    refuse_telemetry: "onnxruntime.capi._ld_preload",
     bad_decoder: "mplug_docowl.documents.images",
 }
 WANTED = [globals()[name] for name in os.environ.get("FAULTS", "").split()]

@@ -9,11 +9,12 @@ from torch import Tensor
 from mplug_docowl.engine.messages import EngineOptions, Message, Picture, Traits
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.models.checkpoint import Checkpoint
+from mplug_docowl.models.config import LlamaConfig, from_config
 from mplug_docowl.models.docowl import tiling
 from mplug_docowl.models.docowl.tokenizer import EOS, AfterControl, DocOwlTokenizer, markup
 from mplug_docowl.models.docowl.vision import Compressor, HReducer, ViT
 from mplug_docowl.models.family import PageEnd, PromptItem, Slot, normalise
-from mplug_docowl.models.llama import Llama, LlamaConfig, Runtime, from_config
+from mplug_docowl.models.llama import Llama, Runtime
 from mplug_docowl.models.tiles import Grid
 from mplug_docowl.models.vit import VisionConfig
 from mplug_docowl.models.vocabulary import Vocabulary

@@ -50,11 +50,7 @@ class ViT:
         patches = self._patch(patchify(pixels, self._config.patch_size))
         x = torch.cat([self._class.expand(num_tiles, 1, -1), patches], 1) + self._positions
         shape = x.shape
-
-        def attend(qkv: Tensor) -> Tensor:  # stored head by head, each with its q, k and v
-            q, k, v = vit.tiles_as_heads(qkv.view(*shape[:2], heads, 3, -1).transpose(2, 3))
-            return vit.heads_as_rows(self._runtime.attention(q, k, v), num_tiles)
-
+        attend = partial(vit.within_tiles, self._runtime.attention, heads, num_tiles)
         x = self._first_norm(x).flatten(0, 1)
         for layer in self._layers:
             self._runtime.pulse()
@@ -106,8 +102,8 @@ class _CompressorLayer:
         for tile in self._key_norm(windows).unbind(1):
             runtime.pulse()
             projected.append(self._key_value(tile).view(len(x), 2, self._heads, -1))
-        k, v = torch.stack(projected, 3).transpose(0, 1).flatten(1, 2)
-        q = self._query(x).view(len(k), 1, -1)
+        k, v = torch.stack(projected, 3).unbind(1)
+        q = self._query(x).view(len(x), self._heads, 1, -1)
         x = x + self._out(runtime.attention(q, k, v).reshape(x.shape))
         gate, up = self._gate_up(self._mlp_norm(x)).chunk(2, 1)
         return x + self._down(self._inner_norm(F.silu(gate) * up))

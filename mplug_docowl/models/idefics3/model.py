@@ -12,11 +12,12 @@ from torch import Tensor
 
 from mplug_docowl.engine.messages import EngineOptions, Message, Traits
 from mplug_docowl.models.checkpoint import Checkpoint
+from mplug_docowl.models.config import LlamaConfig, from_config
 from mplug_docowl.models.family import PromptItem, normalise
 from mplug_docowl.models.idefics3 import tiling
 from mplug_docowl.models.idefics3.prompt import Prompter
 from mplug_docowl.models.idefics3.vision import Vision
-from mplug_docowl.models.llama import Llama, LlamaConfig, Runtime, from_config
+from mplug_docowl.models.llama import Llama, Runtime
 from mplug_docowl.models.tiles import Grid
 from mplug_docowl.models.vit import VisionConfig
 from mplug_docowl.models.vocabulary import Vocabulary, end_ids

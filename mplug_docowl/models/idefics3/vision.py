@@ -1,6 +1,6 @@
 """SigLIP and the pixel-shuffle connector."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import torch
@@ -13,6 +13,7 @@ from mplug_docowl.models.llama import Runtime
 from mplug_docowl.models.weights import Weights, layer_norm
 
 _NAME = "model.vision_model"
+_ALL = slice(None)
 _LAYOUT = vit.Layout(
     "layer_norm1",
     tuple(f"self_attn.{p}_proj" for p in "qkv"),
@@ -41,17 +42,13 @@ class Vision:
             for i in range(config.num_hidden_layers)
         ]
         self._norm = layer_norm(weights, f"{_NAME}.post_layernorm", e, config.layer_norm_eps)
-        self._project = weights.linear(
-            {"model.connector.modality_projection.proj": width}, e * scale**2
-        )
+        projection = {"model.connector.modality_projection.proj": width}
+        self._project = weights.fuse(weights.linear(projection, e * scale**2))
         self._blank: tuple[list[Tensor], Tensor] | None = None
 
     def encode(self, pixels: Tensor) -> Tensor:
-        def attend(_layer: int, qkv: Tensor) -> Tensor:
-            q, k, v = vit.tiles_as_heads(qkv.unflatten(0, (len(pixels), -1)))
-            return vit.heads_as_rows(self._runtime.attention(q, k, v), len(pixels))
-
-        return self._connect(self._run(self._embed(pixels), attend))
+        x = self._embed(pixels).flatten(0, 1)
+        return self._connect(self._run(x, len(pixels), lambda _, k, v: (k, v)))
 
     def encode_ink(self, tile: Tensor, white: Tensor, has_ink: Tensor) -> Tensor:
         """Computes only the patches at or beside ink; `has_ink` is [side, side], per pixel.
@@ -59,49 +56,48 @@ class Vision:
         Blank patches stay visible to attention, with the keys and values that they have in an
         all-white tile. Dropping them outright ruins the model's reading.
         """
-        patches = F.max_pool2d(has_ink[None].float(), self._config.patch_size)
-        rows = F.max_pool2d(patches, 3, stride=1, padding=1).flatten().nonzero()[:, 0]
+        side, size = self._config.patches_per_side, self._config.patch_size
+        patches = has_ink.view(side, size, side, size).any(3).any(1)
+        is_kept = F.max_pool2d(patches[None].float(), 3, stride=1, padding=1).flatten() > 0
+        rows, others = is_kept.nonzero()[:, 0], (~is_kept).nonzero()[:, 0]
         if len(rows) > 0.9 * patches.numel():
             return self.encode(tile)
         blank_kv, blank_states = self._blank = self._blank or self._encode_blank(white)
 
-        def attend(layer: int, qkv: Tensor) -> Tensor:
-            kv = blank_kv[layer].to(qkv.dtype, copy=True).index_copy_(0, rows, qkv[:, 1:])
-            return self._attend(qkv[:, 0], kv)
+        def add_blanks(layer: int, *kv: Tensor) -> Iterator[Tensor]:  # their order is no matter
+            for inked, blank in zip(kv, blank_kv[layer], strict=True):
+                whole = inked.new_empty(blank.shape)
+                whole[: len(rows)], whole[len(rows) :] = inked, blank.index_select(0, others)
+                yield whole
 
         states = blank_states.clone()
         if len(rows):
-            states[rows] = self._run(self._embed(tile)[rows], attend)
+            states[rows] = self._run(self._embed(tile, rows)[0], 1, add_blanks)
         return self._connect(states)
 
     def _encode_blank(self, white: Tensor) -> tuple[list[Tensor], Tensor]:
         kept = []
 
-        def attend(_layer: int, qkv: Tensor) -> Tensor:
-            kept.append(qkv[:, 1:].to(torch.float16, copy=True))
-            return self._attend(qkv[:, 0], qkv[:, 1:])
+        def keep(_layer: int, *kv: Tensor) -> Iterable[Tensor]:
+            kept.append(torch.stack(kv).half())
+            return kv
 
-        return kept, self._run(self._embed(white), attend)
+        return kept, self._run(self._embed(white)[0], 1, keep)
 
-    def _attend(self, q: Tensor, kv: Tensor) -> Tensor:
-        k, v = kv.permute(1, 2, 0, 3)
-        return vit.heads_as_rows(self._runtime.attention(q.transpose(0, 1), k, v), 1)
+    def _embed(self, pixels: Tensor, rows: Tensor | slice = _ALL) -> Tensor:
+        patches = patchify(pixels, self._config.patch_size)
+        return self._patch(patches[:, rows]).add_(self._positions[rows])
 
-    def _embed(self, pixels: Tensor) -> Tensor:
-        return (self._patch(patchify(pixels, self._config.patch_size)) + self._positions).flatten(
-            0, 1
-        )
+    def _run(self, x: Tensor, num_tiles: int, visible: Callable[..., Iterable[Tensor]]) -> Tensor:
+        """`visible` maps a layer's number, keys and values to those that attention sees."""
+        attention, heads = self._runtime.attention, self._config.num_attention_heads
 
-    def _run(self, x: Tensor, attend: Callable[[int, Tensor], Tensor]) -> Tensor:
-        """`attend` gets the layer's number and its projection as [T, 3, heads, d]."""
-        shape = (len(x), 3, self._config.num_attention_heads, -1)
-
-        def attend_in(number: int, qkv: Tensor) -> Tensor:
-            return attend(number, qkv.view(shape))
+        def attend(number: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+            return vit.within_tiles(attention, heads, num_tiles, q, *visible(number, k, v))
 
         for number, layer in enumerate(self._layers):
             self._runtime.pulse()
-            x = layer(x, partial(attend_in, number))
+            x = layer(x, partial(attend, number))
         return self._norm(x)
 
     def _connect(self, states: Tensor) -> Tensor:

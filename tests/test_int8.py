@@ -1,0 +1,112 @@
+"""8-bit products, and the graphs that ONNX Runtime runs them in."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from PIL import Image
+
+from benchmarks.servers import ROOT
+from mplug_docowl.models import int8
+from mplug_docowl.models.compiler import Compiler
+from mplug_docowl.models.graph_attention import graph_kernels
+from mplug_docowl.models.kv import KVCache
+from mplug_docowl.runtime.attention import sample_inputs, sdpa
+from mplug_docowl.storage import DiskCache
+from tests.helpers import CHART, INVOICE, docowl, faults, load
+
+pytestmark = pytest.mark.usefixtures("no_gradients")
+
+
+@pytest.fixture
+def compiler(tmp_path):
+    return Compiler(DiskCache(tmp_path, 1 << 20))
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_int8_survives_outlier_channels(compiler, is_compiled):
+    kernel = int8.Int8Kernel("", 63, compiler if is_compiled else None)
+    weight, x = torch.randn(2, 48, 256, generator=torch.Generator().manual_seed(0))
+    x[:, 3], weight[:, 3] = 200, 0  # huge, and of no use to this layer
+    errors = []
+    for is_rotated in (False, True):
+        quantised = int8.Quantised.empty(256, 48, is_rotated)
+        quantised.fill(weight, 63)
+        bias = torch.arange(48.0)
+        errors.append((kernel.linear(quantised, bias, x.device)(x) - (x @ weight.T + bias)).norm())
+    assert errors[1] < errors[0]
+
+
+@pytest.mark.parametrize("name", ["sdpa", "eager"])
+@pytest.mark.parametrize("length", [1, 7, 48])
+def test_attention_in_a_graph_agrees_with_torch(compiler, name, length):
+    *qkv, bias = sample_inputs(torch.device("cpu"), torch.float32, length)
+    for its_bias in (None, bias):
+        result = graph_kernels(compiler)[name](*qkv, its_bias)
+        torch.testing.assert_close(result, sdpa(*qkv, its_bias), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("model", ["tiny", "docowl15"])
+@pytest.mark.parametrize("page_length", [0, 75])
+def test_a_position_gets_the_very_same_logits_in_any_company(model, page_length, request):
+    """So guessing, batching and resuming cannot change a token."""
+    decoder = load(request.getfixturevalue(model), exact=False, load_8bit=True).decoder
+    x, first = decoder.embed(torch.arange(200)), decoder.new_cache(1, page_length)
+    if page_length:
+        decoder.extend(x[:page_length], [(first, page_length)])
+
+    def logits(step, num_others):
+        caches = [KVCache(first.page, 150 * n) for n in range(num_others + 1)]
+        for cache in caches:
+            cache.copy_prefix(first, page_length)
+        rows = []
+        for piece in x[100:170].split(step):
+            spans = [(cache, len(piece)) for cache in reversed(caches)]
+            hidden = decoder.extend(torch.cat([x[: num_others * len(piece)], piece]), spans)
+            rows.append(decoder.head(hidden)[-len(piece) :])
+        return torch.cat(rows)
+
+    alone = logits(1, 0)
+    for step, num_others in ((5, 0), (70, 0), (1, 2), (3, 1)):
+        assert torch.equal(logits(step, num_others), alone)
+
+
+def test_a_page_read_in_int8_is_close_to_floats(tiny):
+    results = []
+    for load_8bit in (False, True):
+        family = load(tiny, exact=False, load_8bit=load_8bit)
+        x = family.encode(family.cut(Image.open(CHART), 4)[1]).flatten(0, 1)
+        cache = family.decoder.new_cache(len(x), page_length=len(x) - 3)
+        pieces = x.split([20, len(x) - 23, 3])
+        results.append(torch.cat([family.decoder.extend(p, [(cache, len(p))]) for p in pieces]))
+    assert 0 < (results[1] - results[0]).norm() < 0.05 * results[0].norm()
+
+
+def test_what_is_prepared_once_needs_no_onnx_again(tiny, tmp_path):
+    ask = ("ask", INVOICE, "Total?", "--model", tiny, "--cache-dir", tmp_path, "--disk-cache-mb", 0)
+    first = docowl(*ask, check=True)
+    again = docowl(
+        *ask, check=True, env=os.environ | faults(imports={"onnx": "OSError:not needed"})
+    )
+    assert again.stdout == first.stdout
+    assert "not needed" not in again.stderr
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "import mplug_docowl as m; m.DocumentQA({tiny!r}).ask({page!r}, 'Total?')",
+        "from mplug_docowl.model import MPLUGDocOwlLlamaForCausalLM as M; "
+        "M.from_pretrained({owl!r}, load_in_8bit=True)",
+    ],
+)
+def test_onnx_runtime_is_started_without_its_telemetry(program, tiny, docowl15, tmp_path):
+    env = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    env |= faults("refuse_telemetry") | {"XDG_CACHE_HOME": str(tmp_path)}
+    code = program.format(tiny=str(tiny), owl=str(docowl15), page=str(INVOICE))
+    run = subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=env, capture_output=True)
+    assert run.returncode == 0
+    assert b"telemetry is off" in run.stderr
+    assert b"telemetry is on" not in run.stderr
