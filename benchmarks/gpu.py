@@ -29,7 +29,7 @@ from mplug_docowl.engine.supervisor import Supervisor
 from mplug_docowl.models.docowl import tiling
 from mplug_docowl.protocol import Sampling, Token
 
-QUESTION, NUM_TOKENS, NUM_RUNS = "What is the date?", 128, 5
+QUESTION, NUM_TOKENS, NUM_RUNS = "What is the date?", 96, 3
 
 Inputs = Callable[[Image.Image, int], dict[str, Any]]
 
@@ -61,10 +61,12 @@ async def time_ours(options: EngineOptions, page: Image.Image) -> tuple[dict[str
 
     runs = []
     try:
-        for key in (secrets.token_hex() for _ in range(NUM_RUNS + 1)):
-            firsts = await first_s(key, QUESTION), await first_s(key, "Who signed it?")
+        for number in range(NUM_RUNS + 1):
+            key, more = secrets.token_hex(), " x" * 20 * number  # so that each length is new
+            firsts = await first_s(key, QUESTION + more), await first_s(key, "Who signed?" + more)
             runs.append((*firsts, await rate(key, 1), await rate(key, 8)))
-        print(model.ready, flush=True)
+        assert model.ready
+        print(f"{model.ready.attention} attention, degraded: {model.ready.degraded}", flush=True)
     finally:
         await model.unload()
     return _medians(runs), lengths[0]
@@ -91,6 +93,7 @@ def time_transformers(model: Any, inputs: Inputs, page: Image.Image) -> dict[str
 def _medians(runs: list[tuple[float, ...]]) -> dict[str, float]:
     """The first run only warms up."""
     names = ("new page, s", "next question, s", "one stream, tokens/s", "eight streams, tokens/s")
+    print(*(" ".join(f"{x:.4g}" for x in run) for run in runs), sep=" | ", flush=True)
     return dict(zip(names, map(median, zip(*runs[1:], strict=True)), strict=True))
 
 
@@ -135,6 +138,8 @@ def main() -> None:
         "variants", type=json.loads, nargs="*", help='more options, such as {"attention": "flex"}'
     )
     args = parser.parse_args()
+    # cuDNN's attention plans anew for each length, which would slow transformers' every token.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     page = Image.open(EXAMPLES / "invoice.png").convert("RGB").resize((1700, 2200))
     with tempfile.TemporaryDirectory() as scratch:
         folder, is_docowl = Path(scratch) / "model", args.size == "docowl"

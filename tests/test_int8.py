@@ -28,13 +28,13 @@ def compiler(tmp_path):
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_int8_survives_outlier_channels(compiler, is_compiled):
     kernel = int8.Int8Kernel("", 63, compiler if is_compiled else None)
-    weight, x = torch.randn(2, 48, 256, generator=torch.Generator().manual_seed(0))
+    weight, x = torch.randn(2, 45, 256, generator=torch.Generator().manual_seed(0))
     x[:, 3], weight[:, 3] = 200, 0  # huge, and of no use to this layer
     errors = []
     for is_rotated in (False, True):
-        quantised = int8.Quantised.empty(256, 48, is_rotated)
+        quantised = int8.Quantised.empty(256, 45, is_rotated)
         quantised.fill(weight, 63)
-        bias = torch.arange(48.0)
+        bias = torch.arange(45.0)
         errors.append((kernel.linear(quantised, bias, x.device)(x) - (x @ weight.T + bias)).norm())
     assert errors[1] < errors[0]
 

@@ -9,22 +9,25 @@ from torch import Tensor
 from mplug_docowl.models.config import LlamaConfig
 from mplug_docowl.models.weights import Layer, Weights
 
+Branches = tuple[Tensor, Tensor] | None
+"""The numbers of the text rows and of the image rows, if there are any of the latter."""
+
 
 def rms_norm(weights: Weights, name: str, config: LlamaConfig) -> Layer:
     gain = weights.tensor(f"{name}.weight", config.hidden_size)
     return lambda x: torch.rms_norm(x, gain.shape, gain, config.rms_norm_eps)
 
 
-def _by_branch(layers: Sequence[Layer], x: Tensor, is_image: Tensor | None) -> Tensor:
+def _by_branch(layers: Sequence[Layer], x: Tensor, branches: Branches) -> Tensor:
     """Applies the first layer to text rows and the second to image rows."""
-    if is_image is None:
+    if branches is None:
         return layers[0](x)
-    image = layers[1](x[is_image])
-    out = image.new_empty(len(x), image.shape[1])
-    out[is_image] = image
-    if len(image) < len(x):
-        out[~is_image] = layers[0](x[~is_image])
-    return out
+    text, image = branches
+    if not len(text):
+        return layers[1](x)
+    result = layers[1](x.index_select(0, image))
+    out = result.new_empty(len(x), result.shape[1]).index_copy_(0, image, result)
+    return out.index_copy_(0, text, layers[0](x.index_select(0, text)))
 
 
 def _feed_forward(weights: Weights, name: str, config: LlamaConfig) -> Layer:
@@ -52,10 +55,10 @@ class Block:
         self._out = weights.linear({f"{name}.self_attn.o_proj": width}, q_width)
         self._feed_forward = _feed_forward(weights, name, config)
 
-    def before(self, x: Tensor, is_image: Tensor | None) -> Tensor:
+    def before(self, x: Tensor, branches: Branches) -> Tensor:
         return self._qkv(self._first_norm(x))
 
-    def after(self, x: Tensor, attended: Tensor, is_image: Tensor | None) -> Tensor:
+    def after(self, x: Tensor, attended: Tensor, branches: Branches) -> Tensor:
         x = self._out(attended).add_(x)
         return self._feed_forward(self._second_norm(x)).add_(x)
 
@@ -81,10 +84,10 @@ class TwoBranchBlock:
         self._out = linear({f"{attention}.o_proj": width}, config.q_width)
         self._feed_forward = weights.fuse(_feed_forward(weights, name, config))
 
-    def before(self, x: Tensor, is_image: Tensor | None) -> Tensor:
-        u = _by_branch(self._first_norms, x, is_image)
-        return torch.cat([self._q(u), _by_branch(self._kv, u, is_image)], 1)
+    def before(self, x: Tensor, branches: Branches) -> Tensor:
+        u = _by_branch(self._first_norms, x, branches)
+        return torch.cat([self._q(u), _by_branch(self._kv, u, branches)], 1)
 
-    def after(self, x: Tensor, attended: Tensor, is_image: Tensor | None) -> Tensor:
+    def after(self, x: Tensor, attended: Tensor, branches: Branches) -> Tensor:
         x = self._out(attended).add_(x)
-        return self._feed_forward(_by_branch(self._second_norms, x, is_image)).add_(x)
+        return self._feed_forward(_by_branch(self._second_norms, x, branches)).add_(x)

@@ -65,15 +65,18 @@ class Quantised:
 
 
 class TorchLinear:
-    """cuBLASLt's product on a GPU, which wants its weights by columns and over 16 rows."""
+    """cuBLASLt's product on a GPU, which wants weights by columns, and round sizes."""
 
     def __init__(self, weight: Quantised, bias: Tensor | None, device: torch.device) -> None:
-        self._values = weight.values.to(device).T.contiguous().T
+        num_inputs, num_outputs = weight.values.shape
+        padded = F.pad(weight.values.to(device), (0, -num_outputs % 8, 0, -num_inputs % 8))
+        self._values = padded.T.contiguous().T
         self._scale, self._is_rotated, self._bias = weight.scale.to(device), weight.is_rotated, bias
 
     def __call__(self, x: Tensor) -> Tensor:
         values, step = _to_int8(x, 127, self._is_rotated)
-        product = torch._int_mm(F.pad(values, (0, 0, 0, -len(x) % 32)), self._values)[: len(x)]
+        padded = F.pad(values, (0, -x.shape[1] % 8, 0, -len(x) % 32))
+        product = torch._int_mm(padded, self._values)[: len(x), : len(self._scale)]
         y = (product * self._scale).mul_(step)
         return (y if self._bias is None else y.add_(self._bias)).to(x.dtype)
 

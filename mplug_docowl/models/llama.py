@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mplug_docowl.models.attending import Attending, Span
-from mplug_docowl.models.blocks import Block, TwoBranchBlock, rms_norm
+from mplug_docowl.models.blocks import Block, Branches, TwoBranchBlock, rms_norm
 from mplug_docowl.models.config import LlamaConfig
 from mplug_docowl.models.graph import Symbol
 from mplug_docowl.models.kv import KVCache, Segment
@@ -47,14 +47,14 @@ def _stage(
     q_width, kv_width = config.q_width, config.kv_width
 
     def stage(
-        x: Tensor, attended: Tensor, cos: Tensor, sin: Tensor, is_image: Tensor | None = None
+        x: Tensor, attended: Tensor, cos: Tensor, sin: Tensor, branches: Branches = None
     ) -> Tensor | tuple[Tensor, Tensor, Tensor]:
         if done:
             rows = attended.reshape(kv_heads, -1, group * d).permute(1, 0, 2).reshape(-1, q_width)
-            x = done.after(x, rows, is_image)
+            x = done.after(x, rows, branches)
         if not coming:
             return x
-        qk, v = coming.before(x, is_image).split([q_width + kv_width, kv_width], 1)
+        qk, v = coming.before(x, branches).split([q_width + kv_width, kv_width], 1)
         q, k = _rotate(qk, cos, sin, config).split([q_width, kv_width], 1)
         q = q.reshape(-1, kv_heads, group * d).permute(1, 0, 2).reshape(kv_heads, -1, d)
         return x, q, torch.cat([k, v], 1).reshape(-1, 2, kv_heads, d).permute(1, 2, 0, 3)
@@ -131,9 +131,9 @@ class Llama:
     ) -> Tensor:
         attend = self._attending.plan(spans, positions, is_replayed)
         angles = positions[None, :, None] * self._frequencies
-        shared = [angles.cos().to(x.dtype), angles.sin().to(x.dtype)]
+        shared: list[Any] = [angles.cos().to(x.dtype), angles.sin().to(x.dtype)]
         if self._two_branch and is_image is not None:
-            shared.append(is_image)
+            shared.append((is_image.logical_not().nonzero()[:, 0], is_image.nonzero()[:, 0]))
         attended = x  # the first stage ignores it
         for layer, stage in enumerate(self._stages[:-1]):
             self.runtime.pulse()

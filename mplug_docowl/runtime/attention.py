@@ -8,11 +8,13 @@ import logging
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mplug_docowl.errors import describe
 from mplug_docowl.runtime.memory import is_out_of_memory
@@ -20,6 +22,8 @@ from mplug_docowl.runtime.memory import is_out_of_memory
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None], Tensor]
 
 _SCORES_PER_BLOCK = 1 << 18  # per head: few enough to stay in a core's cache
+# cuDNN plans anew for each length, and nearly every prompt has a new one.
+_WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +48,8 @@ def eager(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def sdpa(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    return F.scaled_dot_product_attention(q, k, v, bias)
+    with sdpa_kernel(_WITHOUT_CUDNN) if q.is_cuda else nullcontext():
+        return F.scaled_dot_product_attention(q, k, v, bias)
 
 
 @cache

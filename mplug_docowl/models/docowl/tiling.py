@@ -3,10 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from mplug_docowl.models.tiles import Grid, split
+from mplug_docowl.models.tiles import Grid, split, stretch
 
 MEAN = (0.48145466, 0.4578275, 0.40821073)
 STD = (0.26862954, 0.26130258, 0.27577711)
+_RESAMPLE = Image.Resampling.BICUBIC
 
 
 def _listed(text: str) -> list[Grid]:
@@ -44,18 +45,12 @@ def choose_grid(width: int, height: int, side: int, grids: list[Grid]) -> Grid:
     return max(grids, key=score)
 
 
-def _stretch(image: Image.Image, width: int, height: int) -> Image.Image:
-    """Across, then down. Pillow 13 may choose the other order, which rounds differently."""
-    across = image.resize((width, image.height), Image.Resampling.BICUBIC)
-    return across.resize((width, height), Image.Resampling.BICUBIC)
-
-
 def cut(
     image: Image.Image, side: int, grids: list[Grid], global_tile: bool
 ) -> tuple[Grid, list[Image.Image]]:
     grid = choose_grid(image.width, image.height, side, grids)
-    stretched = _stretch(image, grid.columns * side, grid.rows * side)
-    overview = [_stretch(image, side, side)] if global_tile else []
+    stretched = stretch(image, (grid.columns * side, grid.rows * side), _RESAMPLE)
+    overview = [stretch(image, (side, side), _RESAMPLE)] if global_tile else []
     return grid, overview + split(stretched, side)
 
 

@@ -54,6 +54,7 @@ class Idefics3:
         vision = from_config(VisionConfig, _VISION_DEFAULTS | config["vision_config"])
         scale, tied = config.get("scale_factor", 2), bool(config.get("tie_word_embeddings"))
         self._checkpoint = checkpoint
+        self._is_exact = options.exact
         self._side: int = vision.image_size
         # On a GPU, whole batches of tiles are quicker than ragged ones.
         is_cpu = runtime.precision.device.type == "cpu"
@@ -91,7 +92,8 @@ class Idefics3:
         resample = self._pixels.get("resample", Image.Resampling.LANCZOS)
         if max_tiles is not None:
             return tiling.thrifty_cut(image, self._side, max_tiles, resample)
-        return tiling.authors_cut(image, self._side, self._pixels["size"]["longest_edge"], resample)
+        longest_edge = self._pixels["size"]["longest_edge"]
+        return tiling.authors_cut(image, self._side, longest_edge, resample, self._is_exact)
 
     def pixels(self, tiles: Sequence[Image.Image]) -> Tensor:
         mean, std = self._pixels["image_mean"], self._pixels["image_std"]

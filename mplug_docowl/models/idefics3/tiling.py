@@ -1,35 +1,39 @@
 """Idefics3's tiles: the authors' cut, and a thriftier one."""
 
 import math
+from collections.abc import Callable
 
 from PIL import Image
 
-from mplug_docowl.models.tiles import Grid, split
+from mplug_docowl.models.tiles import Grid, split, stretch
 
 WHOLE = Grid(0, 0)  # the global tile alone
 _MAX_PER_SIDE = 6  # the vocabulary has labels for no more rows or columns
 _MAX_EDGE = 4096
 
+_Resize = Callable[[Image.Image, tuple[int, int], int], Image.Image]
+
 
 def authors_cut(
-    image: Image.Image, side: int, longest_edge: int, resample: int
+    image: Image.Image, side: int, longest_edge: int, resample: int, is_exact: bool
 ) -> tuple[Grid, list[Image.Image]]:
     """Scales to `longest_edge`, then stretches to whole tiles. Each rounding is the authors'."""
     is_wide = image.width >= image.height
+    resize: _Resize = Image.Image.resize if is_exact else stretch
 
     def shorter(longer: int) -> int:
         ratio = image.width / image.height
         return int(longer / ratio if is_wide else longer * ratio)
 
     def resized(longer: int, short: int) -> Image.Image:
-        return image.resize((longer, short) if is_wide else (short, longer), resample)
+        return resize(image, (longer, short) if is_wide else (short, longer), resample)
 
     longest_edge = min(longest_edge, _MAX_EDGE)
     short = shorter(longest_edge)
     image = resized(longest_edge, max(short + short % 2, 1))
     longer = math.ceil(longest_edge / side) * side
     image = resized(longer, max(math.ceil(shorter(longer) / side), 1) * side)
-    return _with_global_tile(image, side, resample)
+    return _with_global_tile(image, side, resample, resize)
 
 
 def thrifty_cut(
@@ -48,14 +52,15 @@ def thrifty_cut(
         return min(*scales, 0.9), -grid.rows * grid.columns
 
     rows, columns = max(grids, key=merit)
-    stretched = image.resize((columns * side, rows * side), resample, reducing_gap=2)
-    return _with_global_tile(stretched, side, resample)
+    width, height = columns * side, rows * side
+    image = image.reduce((image.width // width // 2 or 1, image.height // height // 2 or 1))
+    return _with_global_tile(stretch(image, (width, height), resample), side, resample, stretch)
 
 
 def _with_global_tile(
-    stretched: Image.Image, side: int, resample: int
+    stretched: Image.Image, side: int, resample: int, resize: _Resize
 ) -> tuple[Grid, list[Image.Image]]:
     if stretched.size == (side, side):
         return WHOLE, [stretched]
     grid = Grid(stretched.height // side, stretched.width // side)
-    return grid, [*split(stretched, side), stretched.resize((side, side), resample)]
+    return grid, [*split(stretched, side), resize(stretched, (side, side), resample)]
