@@ -101,21 +101,16 @@ class Engine:
         may_use_flex = options.attention in ("auto", "flex")
         flex_problem = probe_flex_import() if may_use_flex else lambda: None
         runtime = self._runtime = loading.choose_runtime(options, self._fall_back, self._pulse)
-
-        def settle_attention() -> None:
-            precision = runtime.precision
-            runtime.attention.settle(flex_problem(), precision.device, precision.dtype)
-
         is_native = options.backend == "auto" and loading.native_family(checkpoint)
         if options.backend != "native" and not is_native:
             from mplug_docowl.engine.foreign import TransformersRunner
 
-            settle_attention()
+            loading.settle_attention(runtime, options, flex_problem())
             return TransformersRunner(checkpoint, options, runtime, self._fall_back)
         family = loading.load_family(
             checkpoint, options, runtime, self._fall_back, self._pulse, owns_process=True
         )
-        settle_attention()
+        loading.settle_attention(runtime, options, flex_problem())
         self._runtime = family.decoder.runtime
         fingerprint = loading.fingerprint(checkpoint, options, self._runtime.precision)
         return NativeRunner(family, options, self._disk, fingerprint, self._fall_back)

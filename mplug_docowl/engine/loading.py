@@ -34,6 +34,11 @@ def choose_runtime(
     return Runtime(Precision(device, dtype), Attention(options.attention, on_fallback), pulse)
 
 
+def settle_attention(runtime: Runtime, options: EngineOptions, flex_problem: str | None) -> None:
+    precision, kept = runtime.precision, prepared_weights(options.cache_dir)
+    runtime.attention.settle(flex_problem, precision.device, precision.dtype, kept)
+
+
 def native_family(checkpoint: Checkpoint) -> type[DocOwl] | type[Idefics3] | None:
     if is_docowl(checkpoint.config):
         return DocOwl

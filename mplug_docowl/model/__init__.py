@@ -48,9 +48,7 @@ class MPLUGDocOwlLlamaForCausalLM:
         options = settings.for_engine(str(path))
         checkpoint = Checkpoint(find_model(options.model, lambda *_: None))
         runtime = loading.choose_runtime(options, log.warning, lambda: None)
-        runtime.attention.settle(
-            flex_import_problem(), runtime.precision.device, runtime.precision.dtype
-        )
+        loading.settle_attention(runtime, options, flex_import_problem())
         family = loading.load_family(checkpoint, options, runtime, log.warning, lambda _: None)
         if not isinstance(family, DocOwl) or family.traits.family != "docowl1.5":
             raise DocOwlError("model_load_failed", f"{path} is not DocOwl 1.5; use DocOwlInfer")

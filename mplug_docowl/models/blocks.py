@@ -32,14 +32,9 @@ def _by_branch(layers: Sequence[Layer], x: Tensor, branches: Branches) -> Tensor
 
 def _feed_forward(weights: Weights, name: str, config: LlamaConfig) -> Layer:
     width, inner = config.hidden_size, config.intermediate_size
-    gate_up = weights.linear({f"{name}.mlp.{p}_proj": inner for p in ("gate", "up")}, width)
+    gate, up = (weights.linear({f"{name}.mlp.{p}_proj": inner}, width) for p in ("gate", "up"))
     down = weights.linear({f"{name}.mlp.down_proj": width}, inner)
-
-    def apply(x: Tensor) -> Tensor:
-        gate, up = gate_up(x).chunk(2, 1)
-        return down(F.silu(gate).mul_(up))
-
-    return apply
+    return lambda x: down(F.silu(gate(x)).mul_(up(x)))
 
 
 class Block:

@@ -31,6 +31,7 @@ class Graph:
     outputs: list[str] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     constants: dict[str, np.ndarray] = field(default_factory=dict)
+    rounded: dict[str, list[str]] = field(default_factory=dict)  # a value in int8, and its scale
 
     def add(
         self, kind: str, inputs: Sequence[object], count: int = 1, **attributes: Any

@@ -25,6 +25,7 @@ from mplug_docowl.runtime.device import cpu_has
 
 _ROTATION_BLOCK = 32
 _TINY = 1e-20
+_ZERO = np.uint8(128)
 
 
 @cache
@@ -81,6 +82,17 @@ class TorchLinear:
         return (y if self._bias is None else y.add_(self._bias)).to(x.dtype)
 
 
+def _rounded(x: Symbol, width: int) -> list[Symbol]:
+    """`_to_int8` in a graph, with each row's peak. Layers that read the same value share it."""
+    if x.name not in x.graph.rounded:
+        rotation = _hadamard(width, torch.device("cpu"))
+        rotated = x.reshape(-1, len(rotation)).op("MatMul", rotation).reshape(-1, width)
+        peak = rotated.op("Abs").op("ReduceMax", [1]).op("Add", _TINY)
+        values = rotated.op("Div", peak).op("QuantizeLinear", 1 / 127, _ZERO)
+        x.graph.rounded[x.name] = [values.name, peak.name]
+    return [Symbol(x.graph, name) for name in x.graph.rounded[x.name]]
+
+
 class GraphLinear:
     """ONNX Runtime's product. It joins a larger graph, or on first use becomes one by itself."""
 
@@ -100,12 +112,8 @@ class GraphLinear:
         weight, scale = self._weight.values, self._weight.scale
         if not self._weight.is_rotated:
             return x.op("DynamicQuantizeMatMul", weight, scale, None, self._bias, domain=MICROSOFT)
-        rotation = _hadamard(len(weight), weight.device)
-        rotated = x.reshape(-1, len(rotation)).op("MatMul", rotation).reshape(-1, len(weight))
-        peak = rotated.op("Abs").op("ReduceMax", [1]).op("Add", _TINY)
-        zero = np.uint8(128)
-        values = rotated.op("Div", peak).op("QuantizeLinear", 1 / 127, zero)
-        y = values.op("MatMulIntegerToFloat", weight, 1 / 127, scale, zero, domain=MICROSOFT)
+        values, peak = _rounded(x, len(weight))
+        y = values.op("MatMulIntegerToFloat", weight, 1 / 127, scale, _ZERO, domain=MICROSOFT)
         y = y.op("Mul", peak)
         return y if self._bias is None else y.op("Add", self._bias)
 

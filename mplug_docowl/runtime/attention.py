@@ -18,6 +18,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mplug_docowl.errors import describe
 from mplug_docowl.runtime.memory import is_out_of_memory
+from mplug_docowl.storage import DiskCache, digest
 
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None], Tensor]
 
@@ -99,19 +100,24 @@ class Attention:
             self._on_fallback(f"{failed} attention failed ({describe(error)}); using {self.name}")
             return self(q, k, v, bias)
 
-    def settle(self, flex_problem: str | None, device: torch.device, dtype: torch.dtype) -> None:
+    def settle(
+        self, flex_problem: str | None, device: torch.device, dtype: torch.dtype, kept: DiskCache
+    ) -> None:
         """Turns the wish in `name`, which may be `auto`, into a kernel that has run here."""
         if self.name in ("auto", "flex") and flex_problem:
             self._on_fallback(f"{flex_problem}; using eager attention")
             self.name = "eager"
         elif self.name == "auto":
-            is_flex = device.type == "cuda" and _flex_is_faster(device, dtype)
-            self.name = "flex" if is_flex else "sdpa"
+            self.name = _fastest_on_gpu(device, dtype, kept) if device.type == "cuda" else "sdpa"
         self(*sample_inputs(device, dtype))
 
 
-def _flex_is_faster(device: torch.device, dtype: torch.dtype) -> bool:
-    inputs = sample_inputs(device, dtype, length=1024)
+def _fastest_on_gpu(device: torch.device, dtype: torch.dtype, kept: DiskCache) -> str:
+    """The verdict is kept, since compiling flex takes longer than loading a model."""
+    key = digest("attention", torch.__version__, torch.cuda.get_device_name(device), dtype)
+    if verdict := kept.get(key):
+        return verdict.decode()
+    inputs = sample_inputs(device, dtype, length=4096)
 
     def time_s(kernel: Kernel) -> float:
         kernel(*inputs).sum().item()
@@ -122,7 +128,9 @@ def _flex_is_faster(device: torch.device, dtype: torch.dtype) -> bool:
         return time.perf_counter() - start
 
     try:
-        return time_s(flex) < time_s(sdpa)
+        name = "flex" if time_s(flex) < time_s(sdpa) else "sdpa"
     except Exception as error:
         log.warning("flex attention could not be timed: %s", describe(error))
-        return False
+        return "sdpa"
+    kept.put(key, [name.encode()])
+    return name

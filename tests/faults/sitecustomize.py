@@ -33,13 +33,13 @@ def slow(module):
 
 def slow_layers(module):
     """A prompt takes seconds, as on a large model."""
-    before = module.Block.before
+    plan = module.Attending.plan
 
-    def delayed(block, x, is_image):
-        time.sleep(0.5 * (len(x) > 20))
-        return before(block, x, is_image)
+    def delayed(attending, spans, positions, is_replayed):
+        attend = plan(attending, spans, positions, is_replayed)
+        return lambda *inputs: time.sleep(0.5 * (len(positions) > 20)) or attend(*inputs)
 
-    module.Block.before = delayed
+    module.Attending.plan = delayed
 
 
 def _failing_after(function, num_calls, error):
@@ -86,7 +86,7 @@ def refuse_telemetry(_module):
 TARGETS = {
     poison: "mplug_docowl.engine.job",
     slow: "mplug_docowl.engine.job",
-    slow_layers: "mplug_docowl.models.blocks",
+    slow_layers: "mplug_docowl.models.attending",
     sdpa_fails: "mplug_docowl.runtime.attention",
     int8_fails: "onnxruntime",
     refuse_telemetry: "onnxruntime.capi._ld_preload",

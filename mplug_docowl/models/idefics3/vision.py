@@ -60,7 +60,7 @@ class Vision:
         patches = has_ink.view(side, size, side, size).any(3).any(1)
         is_kept = F.max_pool2d(patches[None].float(), 3, stride=1, padding=1).flatten() > 0
         rows, others = is_kept.nonzero()[:, 0], (~is_kept).nonzero()[:, 0]
-        if len(rows) > 0.9 * patches.numel():
+        if len(rows) > 0.9 * len(is_kept):
             return self.encode(tile)
         blank_kv, blank_states = self._blank = self._blank or self._encode_blank(white)
 
