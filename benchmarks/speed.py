@@ -14,9 +14,10 @@ import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
+from typing import Any, NamedTuple
 
 import openai
 from PIL import Image
@@ -44,10 +45,13 @@ def unseen(page: Path) -> bytes:
     return file.getvalue()
 
 
-def timed(
-    client: openai.OpenAI, messages: list[Any], max_tokens: int
-) -> tuple[float, float, float, int]:
-    """The times of the request, its first token and its last, and the number of tokens."""
+class Run(NamedTuple):
+    start: float
+    times: list[float]  # of each piece of the answer
+    num_tokens: int
+
+
+def timed(client: openai.OpenAI, messages: list[Any], max_tokens: int) -> Run:
     body = {"messages": messages, "max_tokens": max_tokens, "temperature": 0, "stream": True}
     body |= {"stream_options": {"include_usage": True}}
     start, times = time.perf_counter(), []
@@ -62,20 +66,20 @@ def timed(
             times.append(time.perf_counter())
         if chunk.usage:
             num_tokens = chunk.usage.completion_tokens
-    return start, times[0], times[-1], num_tokens
+    return Run(start, times, num_tokens)
 
 
 def first_token_s(client: openai.OpenAI, messages: list[Any]) -> float:
-    start, first, *_ = timed(client, messages, 2)
-    return first - start
+    run = timed(client, messages, 2)
+    return run.times[0] - run.start
 
 
 def tokens_per_s(client: openai.OpenAI, conversations: list[list[Any]]) -> float:
     """In total, from the first token of any stream to the last of all."""
     with ThreadPoolExecutor(len(conversations)) as pool:
         runs = list(pool.map(lambda messages: timed(client, messages, NUM_TOKENS), conversations))
-    _, firsts, lasts, counts = zip(*runs, strict=True)
-    return (sum(counts) - 1) / (max(lasts) - min(firsts))
+    times = [moment for run in runs for moment in run.times]
+    return (sum(run.num_tokens for run in runs) - 1) / (max(times) - min(times))
 
 
 def measure_server(figures: Figures, name: str, client: openai.OpenAI, page: Path) -> bytes:
@@ -103,25 +107,29 @@ def measure_transformers(figures: Figures, process: ProcessPoolExecutor, page: P
     figures["decode"]["transformers"].append((len(times) - 1) / (times[-1] - times[0]))
 
 
-def measure_under_load(figures: Figures, server: Server, image: bytes, page: Path) -> None:
-    """Eight streams on a page. Then the same with a new page arriving, while /livez is probed."""
+def measure_under_load(figures: Figures, server: Server, page: Path) -> None:
+    """Eight streams on a page. Then one while a new page is read, and /livez is probed."""
+    image = unseen(page)
+    first_token_s(server.openai, about(image, FIRST))
     asks = [
         about(image, f"Describe this page in detail, for a reader who likes {x}.") for x in TOPICS
     ]
     figures["eight streams"]["ours, on a page"].append(tokens_per_s(server.openai, asks))
-    with ThreadPoolExecutor(1) as pool:
-        load = pool.submit(tokens_per_s, server.openai, [*asks[1:], about(unseen(page), DESCRIBE)])
-        delays = []
-        while not load.done():
+    new = about(unseen(page), FIRST)
+    with ThreadPoolExecutor(2) as pool:
+        stream = pool.submit(timed, server.openai, asks[0], NUM_TOKENS)
+        reading, delays = pool.submit(first_token_s, server.openai, new), []
+        while not reading.done():
             delays.append(server.http.get("/livez").elapsed.total_seconds())
             time.sleep(0.02)
     figures["livez p99"]["ours"].append(quantiles(delays, n=100)[98])
+    figures["longest pause"]["ours"].append(max(b - a for a, b in pairwise(stream.result().times)))
 
 
 def measure_controller(figures: Figures, server: Server, folder: Path, image: bytes) -> None:
     """A separate controller's cost shows best on a request that does almost nothing."""
-    start, _, end, _ = timed(server.openai, about(image, FIRST), 48)
-    figures["follow-up answer"]["ours"].append(end - start)
+    run = timed(server.openai, about(image, FIRST), 48)
+    figures["follow-up answer"]["ours"].append(run.times[-1] - run.start)
     with Server(folder / "controller", "controller", "--no-ui") as controller:
         status = {"model_names": ["m"], "docowl_v1": server.workers}
         entry = {"worker_name": server.url, "check_heart_beat": False, "worker_status": status}
@@ -185,7 +193,8 @@ def run(args: argparse.Namespace, folder: Path) -> Figures:
             for name, client in (("ours", ours.openai), ("peer", peer)):
                 if client:
                     measure_streams(figures, name, client)
-        measure_under_load(figures, ours, image, args.pages[0])
+        for page in args.pages:
+            measure_under_load(figures, ours, page)
         measure_controller(figures, ours, folder, image)
     measure_loading(figures, folder, args.model)
     return figures

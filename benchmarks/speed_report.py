@@ -5,7 +5,8 @@ from statistics import median
 
 from matplotlib.figure import Figure
 
-_UNITS = {"new": "s", "next": "s", "load": "s", "memory": "MB", "livez p99": "s"}
+_TIMES = ("new", "next", "load", "livez p99", "longest pause", "controller", "follow-up answer")
+_UNITS = dict.fromkeys(_TIMES, "s") | {"memory": "MB"}
 _PANELS = {
     "new": "New scan: seconds to the first token",
     "next": "Next question: seconds to the first token",
@@ -18,9 +19,7 @@ _LABELS = {"low": "ours, detail: low", "original": "ours, the peers' tiles"}
 def report(figures: dict[str, dict[str, list[float]]], plot: Path) -> None:
     medians = {m: {who: median(xs) for who, xs in row.items()} for m, row in figures.items()}
     for measure, row in medians.items():
-        unit = _UNITS.get(
-            measure, "s" if measure in ("controller", "follow-up answer") else "tokens/s"
-        )
+        unit = _UNITS.get(measure, "tokens/s")
         print(f"{measure} ({unit}):", ", ".join(f"{who} {x:.4g}" for who, x in row.items()))
 
     def ratio(name: str, over: float | None, under: float | None, target: str) -> None:

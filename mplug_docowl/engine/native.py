@@ -23,6 +23,7 @@ from mplug_docowl.storage import DiskCache
 
 _CACHED_POSITIONS = 1600  # by default: a long page or two short ones; others come from the disk
 _POSITIONS_PER_TILE = 300  # how much prompt takes as long as a tile, for ordering only
+_MIN_CHUNK = 64
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +144,9 @@ class NativeRunner:
             job.num_cached_tokens = sequence.num_computed
         start, decoder = sequence.num_computed, self._family.decoder
         boundary = sequence.page_end if start < sequence.page_end else len(sequence.labels)
-        end = boundary if boundary - start < self._chunk * 5 // 4 else start + self._chunk
+        # Later positions attend to more, so fewer of them fit in a tile's time.
+        chunk = max(min(self._chunk, 4 * self._chunk**2 // (start + 512)), _MIN_CHUNK)
+        end = boundary if boundary - start < chunk * 9 // 8 else start + chunk
         x, is_image = sequence.embed(self._family, start, end)
         hidden = decoder.extend(x, [(sequence.cache, end - start)], is_image)
         if end < len(sequence.labels):
