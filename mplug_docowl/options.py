@@ -36,7 +36,7 @@ class Options(BaseModel):
     exact: bool = False
     """The model alone, as its authors run it: their tiling, no added text, no quantisation."""
     load_8bit: bool | None = None
-    """8-bit weights. By default on for Idefics3 models on a CPU, and off otherwise."""
+    """8-bit weights. By default on for OCR and for Idefics3 models on a CPU, and off otherwise."""
     ocr: Literal["auto", "always", "never"] = "auto"
     """auto: OCR finds pages and evidence, and joins the prompt of Idefics3 models only."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
@@ -52,7 +52,7 @@ class Options(BaseModel):
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("docowl"))
     """Where prepared weights, read pages and uploads are kept."""
     memory_cache_mb: NonNegativeInt | None = None
-    """Memory for read pages' keys and values. By default room for about two pages."""
+    """Memory for pages' keys and values. By default 1,600 positions, or 1/8 of a GPU's room."""
     disk_cache_mb: NonNegativeInt = 4096
     """Disk for read pages. 0 keeps nothing about a document in the cache."""
 

@@ -82,7 +82,8 @@ def _close(
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
-        await asyncio.gather(model.unload(), *others, return_exceptions=True)
+        await asyncio.gather(*others, return_exceptions=True)
+        await model.unload()  # not sooner: a second cancelling would cut the engine's last write
         await shelf.rest()
         loop.stop()
 

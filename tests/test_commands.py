@@ -111,3 +111,12 @@ def test_every_file_that_pins_a_version_follows_the_lock():
     assert f"gradio=={space['sdk_version']}" in locked
     assert space["python_version"] in SpecifierSet(project["requires-python"])
     assert (ROOT / space["app_file"]).exists()
+
+
+def test_a_page_that_one_program_read_is_cached_for_the_next(tiny, tmp_path):
+    code = f"""from mplug_docowl import DocumentQA
+with DocumentQA({str(tiny)!r}, cache_dir={str(tmp_path)!r}, exact=True, ocr="never") as qa:
+    print(qa.ask({str(INVOICE)!r}, "Total?").usage.cached_tokens)"""
+    command, env = [sys.executable, "-c", code], os.environ | faults("slow_disk")
+    first, second = (int(subprocess.check_output(command, cwd=ROOT, env=env)) for _ in range(2))
+    assert first == 0 < second

@@ -8,6 +8,7 @@ import pypdfium2
 import pytest
 from PIL import Image, ImageOps
 from pillow_heif import register_heif_opener
+from rapidfuzz import fuzz
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -167,6 +168,15 @@ def test_evidence_has_the_same_box_however_the_text_was_got(content, write, tmp_
     assert "Total due $630.72" in page.text.splitlines()
     match = find("630.72", "What is the total due?", page, 1)
     assert match.evidence.box == pytest.approx((0.825, 0.67, 0.902, 0.696), abs=0.012)
+
+
+def test_ocr_in_int8_reads_what_it_does_in_floats(tmp_path):
+    image = Image.open(INVOICE).convert("RGB")
+    floats, int8 = (decoding.recognise(image, tmp_path, is_int8) for is_int8 in (False, True))
+    assert len(floats) > 10
+    assert [line.box for line in int8] == [line.box for line in floats]
+    texts = ("".join(line.text for line in lines) for lines in (floats, int8))
+    assert fuzz.ratio(*texts) > 99
 
 
 def test_a_form_field_stands_beside_its_label(write, tmp_path):

@@ -12,6 +12,7 @@ from mplug_docowl.engine.messages import Message, Picture
 from mplug_docowl.models.family import Slot
 from mplug_docowl.models.hub import find_model
 from mplug_docowl.models.idefics3.tiling import WHOLE, thrifty_cut
+from mplug_docowl.models.tiles import stretch
 from tests.helpers import CHART, INVOICE, embed, greedy_logits, load
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
@@ -109,6 +110,13 @@ def test_thrifty_cut_spends_no_more_tiles_than_needed(size, budget, grid):
     chosen, tiles = thrifty_cut(Image.new("RGB", size), 512, budget, Image.Resampling.LANCZOS)
     assert chosen == grid
     assert len(tiles) == grid[0] * grid[1] + 1
+
+
+@pytest.mark.parametrize("size", [(1, 1), (512, 2200), (1700, 333), (2048, 2300)])
+def test_resizing_in_bands_changes_no_pixel(size):
+    image, lanczos = Image.open(CHART).resize((1700, 2200)), Image.Resampling.LANCZOS
+    expected = image.resize((size[0], image.height), lanczos).resize(size, lanczos)
+    assert stretch(image, size, lanczos).tobytes() == expected.tobytes()
 
 
 def test_skipping_paper_is_exact_on_a_blank_tile_and_still_sees_ink(tiny):

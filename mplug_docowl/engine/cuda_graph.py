@@ -42,7 +42,8 @@ class StaticStep:
 
     def _capture(self) -> None:
         graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(self._inputs.device)
-        stream.wait_stream(torch.cuda.current_stream())
+        main = torch.cuda.current_stream(self._inputs.device)
+        stream.wait_stream(main)
         with torch.cuda.stream(stream):
             self._compute()  # libraries set themselves up on a first call, which cannot be captured
             graph.capture_begin(capture_error_mode="thread_local")
@@ -50,7 +51,7 @@ class StaticStep:
                 self._logits = self._compute()
             finally:
                 graph.capture_end()
-        torch.cuda.current_stream().wait_stream(stream)
+        main.wait_stream(stream)
         self._graph = graph
 
     def _compute(self) -> Tensor:

@@ -7,6 +7,8 @@ Positions are reused only as far as every label before them is equal.
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import torch
+
 from mplug_docowl.models.kv import BLOCK, KVCache, as_bytes
 from mplug_docowl.models.llama import Llama
 from mplug_docowl.storage import DiskCache, digest
@@ -120,5 +122,13 @@ class Prefixes:
             return
         if len(self._pending) < _MAX_PENDING_WRITES and self._disk.could_hold(page.nbytes):
             self._pending.add(key)
-            writing = self._writer.submit(lambda: self._disk.put(key, [as_bytes(page.cpu())]))
+            writing = self._writer.submit(self._write, key, page)
             writing.add_done_callback(lambda _: self._pending.discard(key))
+
+    def _write(self, key: str, page: torch.Tensor) -> None:
+        if page.is_cuda:  # on a stream of its own, the copy holds up no answer
+            aside = torch.cuda.Stream(page.device)
+            aside.wait_stream(torch.cuda.default_stream(page.device))
+            with torch.cuda.stream(aside):
+                page = page.cpu()
+        self._disk.put(key, [as_bytes(page.cpu())])

@@ -42,6 +42,11 @@ def slow_layers(module):
     module.Attending.plan = delayed
 
 
+def slow_disk(module):
+    put = module.DiskCache.put
+    module.DiskCache.put = lambda *arguments: time.sleep(0.3) or put(*arguments)
+
+
 def _failing_after(function, num_calls, error):
     calls = iter(range(num_calls))
 
@@ -87,6 +92,7 @@ TARGETS = {
     poison: "mplug_docowl.engine.job",
     slow: "mplug_docowl.engine.job",
     slow_layers: "mplug_docowl.models.attending",
+    slow_disk: "mplug_docowl.storage",
     sdpa_fails: "mplug_docowl.runtime.attention",
     int8_fails: "onnxruntime",
     refuse_telemetry: "onnxruntime.capi._ld_preload",
