@@ -178,6 +178,8 @@ class Supervisor:
                 loaded_at = loaded_at or time.monotonic()
                 self.ready, self.state, self.failure = report, "ready", None
                 self.used_at = time.monotonic()
+                if report.attention == "sdpa" and not report.degraded:  # no need to try flex again
+                    self.options = replace(self.options, attention="sdpa")
             elif isinstance(report, Progress):
                 self.progress = report
             elif isinstance(report, Int8Failed):

@@ -40,14 +40,17 @@ def _in_parts(scale: float, has_page: bool, q: Tensor, *parts: Tensor) -> Tensor
     keys, values, biases = (wide[2 * has_page + i :: 3] for i in range(3))
     q, rows = q * scale, [bias.size(0) for bias in biases]
     scores = [(x @ k.mT).add_(b) for x, k, b in zip(q.split(rows, 1), keys, biases, strict=True)]
+    weights = [its_scores.softmax(2) for its_scores in scores]
+    own = torch.cat([w @ v for w, v in zip(weights, values, strict=True)], 1)
     if not has_page:
-        return torch.cat([s.softmax(2) @ v for s, v in zip(scores, values, strict=True)], 1)
-    weights = [
-        torch.cat([own, page], 2).softmax(2).split([own.size(2), page.size(2)], 2)
-        for own, page in zip(scores, (q @ wide[0].mT).split(rows, 1), strict=True)
-    ]
-    own = torch.cat([w[0] @ v for w, v in zip(weights, values, strict=True)], 1)
-    return own.add_(torch.cat([w[1] for w in weights], 1) @ wide[1])
+        return own
+    page_scores = q @ wide[0].mT
+    page_weights = page_scores.softmax(2)
+    page = page_weights @ wide[1]
+    # In each part, exp(best score) / best weight is the sum that its softmax divided by.
+    best, top = (torch.cat([x.amax(2, True) for x in xs], 1) for xs in (scores, weights))
+    odds = (page_scores.amax(2, True) - best).exp() * top / page_weights.amax(2, True)
+    return ((own - page) / odds.add_(1.0)).add_(page)
 
 
 @dataclass

@@ -61,6 +61,7 @@ class Compiler:
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         if self.owns_process:
             options.use_per_session_threads = False
+            options.add_session_config_entry("session.prepack.enable_parallel", "1")
         else:
             options.intra_op_num_threads = min(torch.get_num_threads(), _MAX_OWN_THREADS)
             options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -84,6 +84,18 @@ class Symbol:
 
     __mul__ = __rmul__ = mul_
 
+    def __sub__(self, other: object) -> "Symbol":
+        return self.op("Sub", other)
+
+    def __truediv__(self, other: object) -> "Symbol":
+        return self.op("Div", other)
+
+    def exp(self) -> "Symbol":
+        return self.op("Exp")
+
+    def amax(self, axis: int, keepdim: bool) -> "Symbol":
+        return self.op("ReduceMax", [axis], keepdims=int(keepdim))
+
     def __matmul__(self, other: "Symbol | _Transposed") -> "Symbol":
         right, flip = (other.symbol, 1) if isinstance(other, _Transposed) else (other, 0)
         return self.op("FusedMatMul", right, domain=MICROSOFT, transB=flip, alpha=_NEARLY_ONE)

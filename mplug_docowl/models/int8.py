@@ -87,8 +87,8 @@ def _rounded(x: Symbol, width: int) -> list[Symbol]:
     if x.name not in x.graph.rounded:
         rotation = _hadamard(width, torch.device("cpu"))
         rotated = x.reshape(-1, len(rotation)).op("MatMul", rotation).reshape(-1, width)
-        peak = rotated.op("Abs").op("ReduceMax", [1]).op("Add", _TINY)
-        values = rotated.op("Div", peak).op("QuantizeLinear", 1 / 127, _ZERO)
+        peak = rotated.op("Abs").amax(1, True).add_(_TINY)
+        values = (rotated / peak).op("QuantizeLinear", 1 / 127, _ZERO)
         x.graph.rounded[x.name] = [values.name, peak.name]
     return [Symbol(x.graph, name) for name in x.graph.rounded[x.name]]
 
@@ -114,8 +114,8 @@ class GraphLinear:
             return x.op("DynamicQuantizeMatMul", weight, scale, None, self._bias, domain=MICROSOFT)
         values, peak = _rounded(x, len(weight))
         y = values.op("MatMulIntegerToFloat", weight, 1 / 127, scale, _ZERO, domain=MICROSOFT)
-        y = y.op("Mul", peak)
-        return y if self._bias is None else y.op("Add", self._bias)
+        y = y * peak
+        return y if self._bias is None else y.add_(self._bias)
 
 
 @dataclass(frozen=True)
