@@ -146,7 +146,7 @@ def measure_loading(figures: Figures, folder: Path, model: str) -> None:
     with Server(
         folder / "ours", "serve", "--model", model, "--no-ui", "--idle-unload", 0.5
     ) as server:
-        for _ in range(3):
+        for _ in range(5):
             reply = server.http.post("/count_token", json={"prompt": "a"}).raise_for_status()
             figures["load"]["ours"].append(reply.elapsed.total_seconds())
             wait_for(lambda: server.workers[0]["engine_pid"] is None)

@@ -43,12 +43,16 @@ def report(figures: dict[str, dict[str, list[float]]], plot: Path) -> None:
         medians["transcribe"].get("peer"),
         "2",
     )
-    ratio("eight streams / one", eight["ours"], medians["one stream"]["ours"], "3")
+    one = medians["one stream"]
+    ratio("one stream of text, ours / peer", one["ours"], one.get("peer"), "1")
+    ratio("eight streams / one", eight["ours"], one["ours"], "3")
     ratio("eight streams / one, on a page", eight["ours, on a page"], decode["ours"], "3")
     ratio("eight streams, ours / peer", eight["ours"], eight.get("peer"), "1")
     for measure in ("memory", "load"):
         row = medians[measure]
         ratio(f"{measure}, ours / transformers", row["ours"], row["transformers"], "at most 0.5")
+    first_load_s = figures["load"]["ours"][0]
+    ratio("first load, ours / transformers", first_load_s, medians["load"]["transformers"], "")
     answer_s = medians["follow-up answer"]["ours"]
     ratio("controller / follow-up answer", medians["controller"]["ours"], answer_s, "under 0.02")
 

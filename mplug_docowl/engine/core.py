@@ -78,8 +78,8 @@ class Engine:
     def run(self) -> None:
         """Any fault is reported and ends the run: the engine is disposable."""
         try:
-            with heap.outside_heap():
-                runner = self._load()
+            runner = self._load()
+            heap.trim()
             while self._obey(runner):
                 runner.step()
                 self._jobs = {id_: job for id_, job in self._jobs.items() if not job.is_over}

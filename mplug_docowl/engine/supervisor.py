@@ -32,7 +32,7 @@ _STEADY_S = 60  # an engine that lived this long was not in a loop
 _MAX_BACK_OFF_S = 60
 _SUSPECT_AFTER = 2  # deaths with no new token, after which a generation runs alone
 _GUILTY_AFTER = 3  # such deaths while alone
-_POLL_S = 0.05
+_POLL_S = 0.02
 
 log = logging.getLogger(__name__)
 

@@ -56,6 +56,7 @@ class Views:
         if not view.tiles:
             view.slots = self._family.join(torch.stack(view.features), view.grid)
             view.features.clear()
+            heap.trim()  # before the page's keys and values take their room
             self._remember(picture, view)
             stored = save({"grid": torch.tensor(view.grid), "slots": view.slots.cpu()})
             self._disk.put(self._disk_key(picture), [stored])
