@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 
@@ -74,6 +75,22 @@ def test_evidence_is_the_right_place_or_none(answer, question, row):
 )
 def test_values(text, schema, value):
     assert parse(text, Field(("x",), schema)) == value
+
+
+@pytest.mark.parametrize(
+    ("cells", "answer", "is_found"),
+    [
+        (["24,524", "4,587"], "4,587", True),
+        (["12.", "2010"], "2010", True),
+        (["24,587"], "4,587", False),
+        (["09-06-201816:00:43"], "09-06-2018", True),
+        (["09-06-201816:00:43"], "2018", False),
+        (["09-06-20181"], "09-06-2018", False),
+    ],
+)
+def test_a_number_is_told_from_its_neighbours(cells, answer, is_found):
+    row = tuple(Line(text, (i / 4, 0, i / 4 + 0.2, 0.1)) for i, text in enumerate(cells))
+    assert bool(find(answer, "?", replace(PAGE, rows=(row,)), 1)) == is_found
 
 
 def test_a_near_miss_can_take_the_pages_spelling():

@@ -15,7 +15,7 @@ from packaging.specifiers import SpecifierSet
 from benchmarks import drawing
 from benchmarks.servers import ROOT, wait_for
 from mplug_docowl.runtime.lock import pins
-from tests.helpers import FLEX, HANDBOOK, NESTED_TENSOR, QUICK, docowl, faults
+from tests.helpers import FLEX, HANDBOOK, INVOICE, NESTED_TENSOR, QUICK, docowl, faults
 
 
 @pytest.fixture(autouse=True)

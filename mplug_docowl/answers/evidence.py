@@ -50,14 +50,17 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
     chars = _squeezed(text)
     haystack = "".join(char for _, char in chars)
 
+    is_date = re.search(r"\d[-/.]\w+[-/.]\d\d", answer)
+
     def stands_alone(start: int, end: int) -> bool:
         before, after = text[: chars[start][0]][-2:], text[chars[end - 1][0] + 1 :][:3]
-        if wanted[0].isdigit() and re.search(r"\d[.,]?$", before):
+        if wanted[0].isdigit() and re.search(r"\d[.,]?\Z", before):
             return False
         if (
             wanted[-1].isdigit()
             and re.match(r"[.,]?\d", after)
             and not re.match(r"\.00?(?!\d)", after)
+            and not (is_date and re.match(r"\d\d:", after))  # OCR loses the space before a time
         ):
             return False
         is_short_word = len(wanted) < _MIN_FUZZY_CHARS and wanted.isascii() and wanted.isalpha()
