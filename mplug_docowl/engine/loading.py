@@ -1,6 +1,7 @@
 """From options to a loaded model, with every check made before the weights are read."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 import torch
@@ -17,6 +18,7 @@ from mplug_docowl.models.idefics3.model import Idefics3, is_idefics3
 from mplug_docowl.models.llama import Runtime
 from mplug_docowl.models.weights import Loader, Plan, Precision
 from mplug_docowl.protocol import Progress
+from mplug_docowl.runtime import heap
 from mplug_docowl.runtime.attention import Attention
 from mplug_docowl.runtime.device import choose_device, choose_dtype
 from mplug_docowl.runtime.memory import free_bytes
@@ -115,7 +117,8 @@ def load_family(
         prepared,
         lambda: on_progress(Progress("loading", next(counter), plan.num_layers)),
     )
-    family = build(checkpoint, options, loader, runtime)
+    with heap.without_holes() if is_large and owns_process else nullcontext():
+        family = build(checkpoint, options, loader, runtime)
     checkpoint.close()
     if precision.compiler:
         runtime.attention.kernels |= graph_kernels(compiler)

@@ -1,13 +1,15 @@
 """Keeps glibc from holding on to memory that has been freed. Elsewhere it does nothing."""
 
 import ctypes
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _M_MMAP_THRESHOLD = -3
+_HUGE_BYTES = 32 << 20
 
 ENVIRONMENT = {
     # Otherwise each large temporary goes back to the kernel, and is faulted in again.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(_HUGE_BYTES),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
     "MALLOC_ARENA_MAX": "1",  # what one thread has freed, another can use
 }
@@ -19,7 +21,17 @@ def trim() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def map_large_blocks() -> None:
+def map_large_blocks(min_bytes: int = 256 << 10) -> None:
     """From now on each gets memory of its own, which goes back to the kernel when it is freed."""
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 256 << 10)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, min_bytes)
+
+
+@contextmanager
+def without_holes() -> Iterator[None]:
+    """Slower, but what is kept does not end up among freed blocks that later work would dirty."""
+    map_large_blocks()
+    try:
+        yield
+    finally:
+        map_large_blocks(_HUGE_BYTES)
