@@ -1,13 +1,12 @@
 """`docowl doctor`."""
 
-import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 
 from mplug_docowl.errors import describe
-from mplug_docowl.runtime.child import NO_TELEMETRY
+from mplug_docowl.runtime.child import turn_off_telemetry
 from mplug_docowl.runtime.lock import find_drift, lock_path
 from worker.settings import ModelSettings
 
@@ -30,7 +29,7 @@ class Doctor(ModelSettings):
     """Checks versions, imports, the device, the dtype and each kernel. Exits 1 on any failure."""
 
     def run(self) -> int:
-        os.environ.update(NO_TELEMETRY | os.environ)
+        turn_off_telemetry()
         num_failures = 0
         for name, problem, fix in self._checks():
             print(

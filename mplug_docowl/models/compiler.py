@@ -1,6 +1,5 @@
 """Turns a traced stretch of a model into one call of ONNX Runtime."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor
 
 from mplug_docowl.models.graph import MICROSOFT, Graph, trace
-from mplug_docowl.runtime.child import NO_TELEMETRY
+from mplug_docowl.runtime.child import turn_off_telemetry
 from mplug_docowl.storage import DiskCache, digest
 
 _MAX_OWN_THREADS = 8
@@ -80,7 +79,7 @@ class Compiler:
 
 @cache
 def _library(has_one_pool: bool) -> Any:
-    os.environ.update(NO_TELEMETRY | os.environ)
+    turn_off_telemetry()
     import onnxruntime
 
     if has_one_pool:

@@ -19,7 +19,12 @@ from mplug_docowl.runtime import heap
 
 _LENGTH = struct.Struct("!Q")
 _PR_SET_PDEATHSIG = 1
-NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+_NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def turn_off_telemetry() -> None:
+    """For this process; a child starts with it off. The user's own variables win."""
+    os.environ.update(_NO_TELEMETRY | os.environ)
 
 
 class ChildGone(Exception):
@@ -55,7 +60,7 @@ class Child:
         """Runs `python -m module`, which should make a `Parent`, with these default variables."""
         ours, theirs = socket.socketpair()
         search_path = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
-        env = {**heap.ENVIRONMENT, **NO_TELEMETRY, **(defaults or {}), **os.environ}
+        env = {**heap.ENVIRONMENT, **_NO_TELEMETRY, **(defaults or {}), **os.environ}
         env["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
         with theirs:
             reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)
