@@ -37,7 +37,7 @@ def stock_answers(model: str, questions: list[Question], saved: Path) -> dict[st
 
 
 def ask(qa: DocumentQA, question: Question, detail: Any) -> Row:
-    """Each page's candidate is kept too, for `benchmarks.confidence`."""
+    """Each page's candidate is kept too, for `benchmarks.calibration`."""
     with patch.object(search, "Finding", wraps=search.Finding) as made:
         result = qa.ask(question.file, question.question, detail=detail)
     tried = [search.Finding(*call.args) for call in made.call_args_list]

@@ -3,16 +3,19 @@
 import io
 import json
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import sentencepiece
 import torch
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from mplug_docowl.engine.loading import choose_runtime, native_family
-from mplug_docowl.engine.messages import EngineOptions
+from mplug_docowl.engine_options import EngineOptions
+from mplug_docowl.models.loading import choose_runtime, native_family
 from mplug_docowl.models.weights import Plan
 
 TINY_TEXT = {
@@ -47,6 +50,49 @@ _TEMPLATE = (
     "{% endfor %}Assistant:"
 )
 _CONTROLS = ["<|im_start|>", "<end_of_utterance>", "<image>", "<fake_token_around_image>"]
+_CELLS = [f"<row_{row}_col_{column}>" for row in range(1, 7) for column in range(1, 7)]
+_LABELLED = (*_CONTROLS, "<global-img>", *_CELLS)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An Idefics3 configuration. A picture is scaled to `tiles_across` tiles."""
+
+    text: dict[str, Any]
+    vision: dict[str, Any]
+    scale_factor: int
+    tiles_across: int = 4
+    model_type: str = "idefics3"
+    controls: Sequence[str] = _LABELLED
+
+
+TINY = Shape(
+    TINY_TEXT | {"num_key_value_heads": 2}, TINY_VISION | {"image_size": 64, "patch_size": 8}, 2, 3
+)
+SMOLVLM_500M = Shape(_SMOLVLM_TEXT, _SMOLVLM_VISION | {"image_size": 512, "patch_size": 16}, 4)
+# These keep the published heads, tiles and rotations. Only depths and widths are cut.
+_NARROW_SIGLIP_400M = TINY_VISION | {"hidden_size": 144, "intermediate_size": 538, "patch_size": 14}
+NARROW_SMOLVLM2_2B = Shape(
+    TINY_TEXT | {"hidden_size": 128, "num_attention_heads": 2, "rope_theta": 130_000},
+    _NARROW_SIGLIP_400M | {"image_size": 384, "model_type": "smolvlm_vision"},
+    scale_factor=3,
+    model_type="smolvlm",
+)
+_LLAMA_3_ROPE = {
+    "rope_type": "llama3",
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 8192,
+}
+NARROW_IDEFICS3_8B = Shape(
+    TINY_TEXT
+    | {"hidden_size": 512, "num_key_value_heads": 1, "max_position_embeddings": 131_072}
+    | {"rope_theta": 500_000.0, "rope_scaling": _LLAMA_3_ROPE},
+    _NARROW_SIGLIP_400M | {"image_size": 364},
+    scale_factor=2,
+    controls=_CONTROLS,  # its tiles' labels are plain text
+)
 
 
 def _write(folder: Path, **files: object) -> None:
@@ -78,43 +124,45 @@ def _random_weights(folder: Path, dtype: torch.dtype) -> dict[str, torch.Tensor]
     return {name: tensor(name, shape) for name, shape in plan.shapes.items()}
 
 
-def byte_tokenizer(folder: Path, processor_class: str) -> dict[str, int]:
-    """One token for each byte, and Idefics3's control tokens."""
+def byte_tokenizer(
+    folder: Path,
+    processor_class: str,
+    controls: Sequence[str] = _LABELLED,
+    template: str = _TEMPLATE,
+) -> dict[str, int]:
+    """One token for each byte, and control tokens, of which the second ends an answer."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({char: i for i, char in enumerate(alphabet)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
-    cells = [f"<row_{row}_col_{column}>" for row in range(1, 7) for column in range(1, 7)]
-    tokenizer.add_special_tokens([*_CONTROLS, "<global-img>", *cells])
+    tokenizer.add_special_tokens(list(controls))
     config = {"tokenizer_class": "PreTrainedTokenizerFast", "processor_class": processor_class}
-    _write(folder, tokenizer_config=config | {"eos_token": _CONTROLS[1], "pad_token": _CONTROLS[0]})
+    _write(folder, tokenizer_config=config | {"eos_token": controls[1], "pad_token": controls[0]})
     tokenizer.save(str(folder / "tokenizer.json"))
-    (folder / "chat_template.jinja").write_text(_TEMPLATE)
+    (folder / "chat_template.jinja").write_text(template)
     return tokenizer.get_vocab()
 
 
-def idefics3(folder: Path, full_size: bool = False) -> Path:
+def idefics3(folder: Path, shape: Shape = TINY) -> Path:
     """It seldom ends an answer by itself, so a test decides how long its answers are."""
-    vocabulary = byte_tokenizer(folder, "Idefics3Processor")
+    vocabulary = byte_tokenizer(folder, "Idefics3Processor", shape.controls)
     end = vocabulary["<end_of_utterance>"]
-    text = {"model_type": "llama", "num_key_value_heads": 2, "max_position_embeddings": 4096}
-    text |= _SMOLVLM_TEXT if full_size else TINY_TEXT | {"vocab_size": len(vocabulary)}
-    vision = _SMOLVLM_VISION if full_size else TINY_VISION
-    side, patch, scale, across = (512, 16, 4, 4) if full_size else (64, 8, 2, 3)
+    text = {"model_type": "llama", "vocab_size": len(vocabulary), "max_position_embeddings": 4096}
+    side, patch = shape.vision["image_size"], shape.vision["patch_size"]
     _write(
         folder,
         config={
-            "model_type": "idefics3",
+            "model_type": shape.model_type,
             "image_token_id": vocabulary["<image>"],
             "pad_token_id": 0,
-            "scale_factor": scale,
+            "scale_factor": shape.scale_factor,
             "tie_word_embeddings": False,
-            "text_config": text,
-            "vision_config": vision | {"image_size": side, "patch_size": patch},
+            "text_config": text | shape.text,
+            "vision_config": shape.vision,
         },
         generation_config={"eos_token_id": end},
         processor_config={
-            "image_seq_len": (side // patch // scale) ** 2,
+            "image_seq_len": (side // patch // shape.scale_factor) ** 2,
             "processor_class": "Idefics3Processor",
         },
         preprocessor_config={
@@ -122,7 +170,7 @@ def idefics3(folder: Path, full_size: bool = False) -> Path:
             "image_mean": [0.5] * 3,
             "image_std": [0.5] * 3,
             "max_image_size": {"longest_edge": side},
-            "size": {"longest_edge": across * side},
+            "size": {"longest_edge": shape.tiles_across * side},
         },
     )
     weights = _random_weights(folder, torch.float32)

@@ -24,10 +24,11 @@ from PIL import Image
 from benchmarks import checkpoints
 from benchmarks.drawing import EXAMPLES
 from benchmarks.stock import Clock
-from mplug_docowl.engine.messages import EngineOptions, Generation, Message, Picture
-from mplug_docowl.engine.supervisor import Supervisor
-from mplug_docowl.models.docowl import tiling
+from mplug_docowl.engine_options import EngineOptions
+from mplug_docowl.generation import Generation, Message, Picture
+from mplug_docowl.models.docowl import cropping
 from mplug_docowl.protocol import Sampling, Token
+from mplug_docowl.supervisor.local import LocalModel
 
 QUESTION, NUM_TOKENS, NUM_RUNS = "What is the date?", 96, 3
 
@@ -36,14 +37,14 @@ Inputs = Callable[[Image.Image, int], dict[str, Any]]
 
 async def time_ours(options: EngineOptions, page: Image.Image) -> tuple[dict[str, float], int]:
     """The figures, and the prompt's length. The engine is a child process, as it is in use."""
-    model, lengths = Supervisor(options, stall_timeout_s=600), []
+    model, lengths = LocalModel(options, stall_timeout_s=600), []
 
     async def render(_key: str) -> Image.Image:
         return page
 
     async def token_times(key: str, text: str, count: int) -> list[float]:
         message, times = Message("user", (Picture(key), text)), [time.perf_counter()]
-        generation = Generation(secrets.token_hex(), (message,), Sampling(max_tokens=count))
+        generation = Generation((message,), Sampling(max_tokens=count))
         done = await model.generate(
             generation, render, lambda e: isinstance(e, Token) and times.append(time.perf_counter())
         )
@@ -122,7 +123,7 @@ def stock_docowl(num_positions: int) -> tuple[Any, Inputs]:
     processor = transformers.CLIPImageProcessor(do_resize=False, do_center_crop=False)
 
     def inputs(page: Image.Image, batch: int) -> dict[str, Any]:
-        tiles = tiling.cut(page, 448, tiling.GRIDS["grid_9"], True)[1]
+        tiles = cropping.cut(page, 448, cropping.GRIDS["grid_9"], True)[1]
         pixels = processor(tiles, return_tensors="pt").to("cuda", torch.bfloat16)
         vectors = vit(**pixels).last_hidden_state[:, 1:].reshape(-1, 4096)
         words = llama.get_input_embeddings()(torch.arange(num_positions - len(vectors)).cuda())
@@ -146,8 +147,8 @@ def main() -> None:
         if is_docowl:
             checkpoints.docowl(folder, "1.5", full_size=True)
         else:
-            checkpoints.idefics3(folder, full_size=True)
-        # Random weights repeat themselves, which would flatter guessing.
+            checkpoints.idefics3(folder, checkpoints.SMOLVLM_500M)
+        # Random weights repeat themselves, which would flatter drafting.
         options = EngineOptions(str(folder), Path(scratch), device="cuda", speculate=False)
         ours = {}
         for variant in ({}, *args.variants):

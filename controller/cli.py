@@ -10,12 +10,12 @@ from pydantic_settings import CliSettingsSource
 
 from mplug_docowl import __version__
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.runtime.lock import find_drift
+from mplug_docowl.system.lock import find_drift
 
 COMMANDS = {
-    "serve": ("servers.Serve", "a controller, a worker and the page, on one port"),
-    "controller": ("servers.Controller", "the API and the page, in front of workers"),
-    "worker": ("servers.WorkerCommand", "models behind the API, for a controller"),
+    "serve": ("serve.Serve", "a controller, a worker and the page, on one port"),
+    "controller": ("serve.Controller", "the API and the page, in front of workers"),
+    "worker": ("serve.WorkerCommand", "models behind the API, for a controller"),
     "ray": ("ray_serve.Ray", "the API from Ray Serve replicas"),
     "ask": ("ask.Ask", "answer a question about a file"),
     "extract": ("extract.Extract", "fill a JSON schema from each file of a folder"),

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter
 
-from controller.ui.mount import LatePage
+from controller.ui.mount import LateUI
 from worker import server
-from worker.http.app import create_app
+from worker.http.application import create_app
 from worker.node import Node
 from worker.services import Services
 from worker.settings import Settings
@@ -17,8 +17,8 @@ class FrontSettings(Settings):
     """Serve the page."""
 
     def serve(self, services: Services, node: Node, routers: Sequence[APIRouter] = ()) -> None:
-        page = LatePage(self)
-        app = create_app(services, node, routers, [page.run] * self.ui)
+        ui = LateUI(self)
+        app = create_app(services, node, routers, [ui.run] * self.ui)
         if self.ui:
-            app.router.default = page
+            app.router.default = ui
         server.run(app, node, self)

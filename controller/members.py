@@ -8,12 +8,12 @@ import httpx
 
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.protocol import Done, Events, FileRef, Request
-from worker.http.errors import ErrorBody
+from worker.http.error_replies import ErrorBody
 from worker.http.internal import EVENT, REQUEST
+from worker.local_node import Worker
 from worker.membership import HEARTBEAT_S, WorkerStatus, worker_status
 from worker.node import ModelStatus
 from worker.uploads import Uploads
-from worker.worker import Worker
 
 _SILENT_S = 5 * HEARTBEAT_S
 _FOREIGN_SILENT_S = 90  # FastChat's workers beat every 45 s

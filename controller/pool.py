@@ -15,14 +15,20 @@ from controller.members import LocalMember, Member, RemoteMember, WorkerLost
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, Emit, Events, Request, as_events
 from worker.admission import Admission
+from worker.local_node import Worker
 from worker.node import ModelStatus, resolve_model
 from worker.services import Services
-from worker.worker import Worker
 
 _BUSY_MARGIN = 4  # requests more than the freest worker has
 _MAX_MEMBERS = 1000
 _POLL_S = 0.05
-_WORTH_ANOTHER_WORKER = ("overloaded", "model_load_failed", "insufficient_memory", "out_of_memory")
+_WORTH_ANOTHER_WORKER = (
+    "overloaded",
+    "model_load_failed",
+    "model_server_failed",
+    "insufficient_memory",
+    "out_of_memory",
+)
 
 
 def _load(member: Member) -> float:
@@ -40,7 +46,7 @@ class Pool:
         self._by_lottery = by_lottery
         self._on_failover = services.metrics.failovers.inc
         self.admission = Admission(settings)
-        self._readers: LRUCache[tuple[str, str], str] = LRUCache(10_000)  # of each document
+        self._holders: LRUCache[tuple[str, str], str] = LRUCache(10_000)  # of each document's cache
         self._client = httpx.AsyncClient(
             headers=settings.auth_headers,
             timeout=httpx.Timeout(max(settings.stall_timeout, 3), connect=3),
@@ -152,8 +158,8 @@ class Pool:
         chosen = self.pick(members)
         if request.files:
             key = (model, request.files[0].sha256)
-            reader = next((m for m in members if m.address == self._readers.get(key)), None)
-            if reader and reader.num_running < chosen.num_running + _BUSY_MARGIN:
-                return reader
-            self._readers[key] = chosen.address
+            holder = next((m for m in members if m.address == self._holders.get(key)), None)
+            if holder and holder.num_running < chosen.num_running + _BUSY_MARGIN:
+                return holder
+            self._holders[key] = chosen.address
         return chosen

@@ -14,9 +14,9 @@ from controller.ray_replica import POST_S
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, Emit, Events, Request, as_events
 from worker.admission import Admission
+from worker.local_node import Worker
 from worker.node import ModelStatus, resolve_model
 from worker.services import Services
-from worker.worker import Worker
 
 
 class RayNode:

@@ -8,10 +8,10 @@ from typing import Any
 from ray import serve
 
 from mplug_docowl.protocol import Events, Request
+from worker.local_node import Worker
 from worker.node import ModelStatus
 from worker.services import Services
 from worker.settings import Settings
-from worker.worker import Worker
 
 POST_S = 0.5
 

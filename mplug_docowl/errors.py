@@ -21,6 +21,7 @@ Code = Literal[
     "out_of_memory",
     "insufficient_memory",
     "model_load_failed",
+    "model_server_failed",
     "no_worker",
     "shutting_down",
     "storage_failed",

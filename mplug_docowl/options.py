@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    HttpUrl,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -16,15 +17,21 @@ from pydantic import (
     model_validator,
 )
 
-from mplug_docowl.engine.messages import EngineOptions
+from mplug_docowl.engine_options import EngineOptions
 from mplug_docowl.errors import DocOwlError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+
+_LOCAL_ONLY = ("backend", "attention", "device", "dtype", "grid", "global_tile")
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
+    model_url: str | None = None
+    """An OpenAI-compatible server that runs --model. Its key is $DOCOWL_MODEL_API_KEY."""
+    model_timeout: PositiveFloat = 180
+    """Seconds that such a server may stay silent, as it does while it loads or prefills."""
     backend: Literal["auto", "native", "transformers"] = "auto"
     """Our own code where there is some for the model, and transformers otherwise."""
     attention: Literal["auto", "flex", "sdpa", "eager"] = "auto"
@@ -38,7 +45,7 @@ class Options(BaseModel):
     load_8bit: bool | None = None
     """8-bit weights. By default on for OCR and for Idefics3 models on a CPU, and off otherwise."""
     ocr: Literal["auto", "always", "never"] = "auto"
-    """auto: OCR finds pages and evidence, and joins the prompt of Idefics3 models only."""
+    """auto: OCR finds pages and evidence, and joins the prompt of models that gain from it."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
     global_tile: bool | None = None
@@ -46,9 +53,9 @@ class Options(BaseModel):
     skip_paper: bool = True
     """Compute nothing for blank paper, with Idefics3 models on a CPU. Off under --exact."""
     speculate: bool = True
-    """Guess the next tokens from the page's text and check them in one pass."""
+    """Draft the next tokens from the page's text and verify them in one pass."""
     max_batch: PositiveInt = 8
-    """How many answers an engine writes at once."""
+    """How many answers a model writes at once."""
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("docowl"))
     """Where prepared weights, read pages and uploads are kept."""
     memory_cache_mb: NonNegativeInt | None = None
@@ -79,6 +86,21 @@ class Options(BaseModel):
     @classmethod
     def _spell_out(cls, name: object) -> object:
         return {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32"}.get(str(name), name)
+
+    @field_validator("model_url")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        parts = None if url is None else HttpUrl(url)
+        if parts and (parts.username or parts.password):
+            raise ValueError("put the key in DOCOWL_MODEL_API_KEY, not in the URL")
+        return url
+
+    @model_validator(mode="after")
+    def _check_remote(self) -> Self:
+        for name in _LOCAL_ONLY if self.model_url else ():
+            if getattr(self, name) != Options.model_fields[name].default:
+                raise ValueError(f"--{name.replace('_', '-')} cannot be combined with --model-url")
+        return self
 
     @model_validator(mode="after")
     def _check_exact(self) -> Self:

@@ -1,53 +1,5 @@
-"""DocOwl's `DocProcessor`, for programs written against the authors' package."""
+"""The import path that DocOwl's own scripts use."""
 
-import os
-from collections.abc import Sequence
+from mplug_docowl.compat.doc_processor import DocProcessor
 
-import torch
-from PIL import Image
-
-from mplug_docowl.compat import Source
-from mplug_docowl.models.docowl import tiling
-from mplug_docowl.models.family import normalise
-from mplug_docowl.models.weights import Precision
-
-MARKER = "<|image|>"
-
-
-class DocProcessor:
-    def __init__(
-        self,
-        image_size: int = 224,
-        anchors: str = "grid_9",
-        add_global_img: bool = True,
-        add_textual_crop_indicator: bool = False,
-    ) -> None:
-        self._side = image_size
-        self._grids = tiling.GRIDS[anchors]
-        self._has_global_tile = add_global_img
-        self._has_labels = add_textual_crop_indicator
-
-    def __call__(
-        self, images: Source | Sequence[Source], query: str
-    ) -> tuple[torch.Tensor, torch.Tensor, str]:
-        """The tiles [N, 3, S, S], their rows and columns [N, 2], and a marker for each tile."""
-        sources = [images] if isinstance(images, str | os.PathLike | Image.Image) else images
-        text, *rests = query.split(MARKER)
-        if len(rests) != len(sources):
-            raise ValueError(f"the query has {len(rests)} {MARKER} for {len(sources)} images")
-        tiles, positions = [], []
-        outside = max(map(max, self._grids))  # the global tile's row and column
-        for source, rest in zip(sources, rests, strict=True):
-            image = source if isinstance(source, Image.Image) else Image.open(source)
-            grid, cut = tiling.cut(
-                image.convert("RGB"), self._side, self._grids, self._has_global_tile
-            )
-            tiles += cut
-            positions += [(outside, outside)] * self._has_global_tile
-            positions += [
-                (row, column) for row in range(grid.rows) for column in range(grid.columns)
-            ]
-            labels = tiling.labels(grid, self._has_global_tile)
-            text += "".join(label * self._has_labels + MARKER for label in labels) + rest
-        precision = Precision(torch.device("cpu"), torch.float32)
-        return normalise(tiles, tiling.MEAN, tiling.STD, precision), torch.tensor(positions), text
+__all__ = ["DocProcessor"]

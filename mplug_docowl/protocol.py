@@ -53,6 +53,7 @@ class Sampling:
     frequency_penalty: float = 0.0
     repetition_penalty: float = 1.0
     top_logprobs: int = 0
+    needs_logprobs: bool = False  # the caller asked, so a model that has none must refuse
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,14 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Token:
-    """A generated token. `text` is what it adds to the answer, which may be nothing yet."""
+    """A generated token. `text` is what it adds to the answer, which may be nothing yet.
+
+    A model behind a URL gives no `id`, and perhaps no log-probabilities.
+    """
 
     id: int
     text: str
-    chosen: Candidate
+    chosen: Candidate | None
     top: tuple[Candidate, ...] = ()
     type: Literal["token"] = "token"
 
@@ -129,11 +133,16 @@ class Evidence:
     page: int
     box: Box
     text: str
+    file_id: str = ""
+    filename: str = ""
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`found` is false, and `evidence` empty, when the page's text does not hold the answer."""
+    """`found` is false, and `evidence` empty, when the page's text does not hold the answer.
+
+    Its page numbers are those of the file that gave the answer.
+    """
 
     answer: str
     confidence: float

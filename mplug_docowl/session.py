@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mplug_docowl.answers.service import serve
-from mplug_docowl.documents.shelf import Shelf
-from mplug_docowl.engine.messages import Traits
-from mplug_docowl.engine.supervisor import Supervisor
+from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.generation import ModelProfile
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Detail, Done, Event, FileRef, Request, as_events
+from mplug_docowl.supervisor.factory import create_model
+from mplug_docowl.supervisor.managed import ManagedModel
 
 T = TypeVar("T")
 File = str | os.PathLike[str]
@@ -38,18 +39,20 @@ class Session:
 
     def __init__(self, model: str, **options: Any) -> None:
         settings = Options(**options)
-        self._shelf = Shelf(settings)
-        self._model = Supervisor(settings.for_engine(model), settings.stall_timeout)
+        self._resources = Resources(settings)
+        self._model = create_model(model, settings)
         self._loop = asyncio.new_event_loop()
         thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         thread.start()
-        self.close = weakref.finalize(self, _close, self._loop, thread, self._model, self._shelf)
+        self.close = weakref.finalize(
+            self, _close, self._loop, thread, self._model, self._resources
+        )
 
-    def load(self) -> Traits:
+    def load(self) -> ModelProfile:
         return self._wait(self._model.load(lambda _: None))
 
     def stream(self, request: Request) -> Iterator[Event]:
-        work = partial(serve, request, self._model, self._shelf, lambda file: Path(file.id))
+        work = partial(serve, request, self._model, self._resources, lambda file: Path(file.id))
         events = as_events(work)
 
         async def advance() -> Event | None:
@@ -76,7 +79,10 @@ class Session:
 
 
 def _close(
-    loop: asyncio.AbstractEventLoop, thread: threading.Thread, model: Supervisor, shelf: Shelf
+    loop: asyncio.AbstractEventLoop,
+    thread: threading.Thread,
+    model: ManagedModel,
+    resources: Resources,
 ) -> None:
     async def shut_down() -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
@@ -84,7 +90,7 @@ def _close(
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
         await model.unload()  # not sooner: a second cancelling would cut the engine's last write
-        await shelf.rest()
+        await resources.rest()
         loop.stop()
 
     asyncio.run_coroutine_threadsafe(shut_down(), loop)

@@ -10,13 +10,18 @@ from PIL import Image
 
 from benchmarks.drawing import EXAMPLES
 from benchmarks.servers import ROOT, about
-from mplug_docowl.engine import loading
-from mplug_docowl.engine.job import Job
-from mplug_docowl.engine.messages import EngineOptions, Generation, Message, NeedPixels, Picture
-from mplug_docowl.engine.native import NativeRunner
+from mplug_docowl.engine.generation_job import GenerationJob
+from mplug_docowl.engine.image_cache import Encoding
+from mplug_docowl.engine.native_runner import NativeRunner
+from mplug_docowl.engine.scoring_job import ScoringJob
 from mplug_docowl.engine.sequence import Sequence
-from mplug_docowl.engine.views import View
+from mplug_docowl.engine.transformers_runner import TransformersRunner
+from mplug_docowl.engine_messages import NeedPixels
+from mplug_docowl.engine_options import EngineOptions
+from mplug_docowl.generation import Generation, Message, Picture, Scoring
+from mplug_docowl.models import loading
 from mplug_docowl.models.checkpoint import Checkpoint
+from mplug_docowl.models.transformers_family import TransformersFamily
 from mplug_docowl.protocol import Sampling
 from mplug_docowl.storage import DiskCache
 
@@ -82,15 +87,19 @@ def load(folder, cache_dir=None, **options):
     options = {"attention": "sdpa", "exact": True, "device": "cpu"} | options
     options = EngineOptions(str(folder), cache_dir or Path(folder).parent / "cache", **options)
     runtime = loading.choose_runtime(options, pytest.fail, lambda: None)
+    if options.backend == "transformers":
+        return TransformersFamily(Checkpoint(folder), options, runtime, pytest.fail)
     return loading.load_family(Checkpoint(folder), options, runtime, pytest.fail, lambda _: None)
 
 
 def embed(family, messages, images):
     """A prompt's embeddings and image mask, its items, and each picture's tiles."""
     cuts = {key: family.cut(image, None) for key, image in images.items()}
-    views = {k: View(g, [], [], family.join(family.encode(t), g)) for k, (g, t) in cuts.items()}
-    items = family.prompt(messages, {key: view.grid for key, view in views.items()})
-    sequence = Sequence(None, views)
+    encodings = {
+        k: Encoding(g, [], [], family.join(family.encode(t), g)) for k, (g, t) in cuts.items()
+    }
+    items = family.prompt(messages, {key: encoding.grid for key, encoding in encodings.items()})
+    sequence = Sequence(None, encodings)
     sequence.lay_out(items, family.slot_length)
     return *sequence.embed(family, 0, len(sequence.labels)), items, cuts
 
@@ -110,16 +119,32 @@ class Bench:
     def __init__(self, family, folder, disk_bytes=1 << 26, **options):
         self.disk = DiskCache(folder, disk_bytes)
         options = EngineOptions("", folder, **options)
-        self.runner = NativeRunner(family, options, self.disk, "fingerprint", pytest.fail)
+        if isinstance(family, TransformersFamily):
+            self.runner = TransformersRunner(family)
+        else:
+            self.runner = NativeRunner(family, options, self.disk, "fingerprint", pytest.fail)
 
-    def add(self, text, image=None, schema=None, resume=(), page_text="", role="user", **sampling):
-        parts = (Picture(str(image), text=page_text), text) if image else (text,)
-        sampling = Sampling(**{"max_tokens": 24, "seed": 1} | sampling)
-        generation = Generation(
-            "", (Message(role, tuple(filter(None, parts))),), sampling, schema, tuple(resume)
-        )
-        events = []
-        job = Job(generation, self.runner.vocabulary, events.append)
+    def add(
+        self,
+        text,
+        image=None,
+        schema=None,
+        resume=(),
+        page_text="",
+        role="user",
+        max_tiles=None,
+        continuations=None,
+        **sampling,
+    ):
+        parts = (Picture(str(image), max_tiles, page_text), text) if image else (text,)
+        messages, events = (Message(role, tuple(filter(None, parts))),), []
+        if continuations is None:
+            sampling = Sampling(**{"max_tokens": 24, "seed": 1} | sampling)
+            generation = Generation(messages, sampling, schema, tuple(resume))
+            job = GenerationJob(generation, self.runner.vocabulary, events.append)
+        else:
+            scoring = Scoring(messages, tuple(continuations))
+            job = ScoringJob(scoring, self.runner.vocabulary, events.append)
         job.events = events
         self.runner.add(job)
         if job.awaited:

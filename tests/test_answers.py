@@ -9,12 +9,13 @@ import pytest
 from mplug_docowl.answers.evidence import find
 from mplug_docowl.answers.fields import Field, fields_of
 from mplug_docowl.answers.values import parse
-from mplug_docowl.documents.page import WHOLE_PAGE, Line, Page
+from mplug_docowl.documents.page import WHOLE_PAGE, Line, Page, PageRef
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import FileRef, Turn
 from mplug_docowl.tables import to_csv
 from mplug_docowl.templated import parse_prompt
 
+THIRD = PageRef(FileRef("id", "hash", "name"), 3)
 ROWS = [
     ["Deposit", "250.00"],
     ["Reference", "A-1250"],
@@ -50,7 +51,7 @@ PAGE = Page(
     ],
 )
 def test_evidence_is_the_right_place_or_none(answer, question, row):
-    match = find(answer, question, PAGE, 3)
+    match = find(answer, question, PAGE, THIRD)
     assert (match and (match.evidence.page, match.evidence.box[1] * 8)) == (
         None if row is None else (3, row)
     )
@@ -90,11 +91,11 @@ def test_values(text, schema, value):
 )
 def test_a_number_is_told_from_its_neighbours(cells, answer, is_found):
     row = tuple(Line(text, (i / 4, 0, i / 4 + 0.2, 0.1)) for i, text in enumerate(cells))
-    assert bool(find(answer, "?", replace(PAGE, rows=(row,)), 1)) == is_found
+    assert bool(find(answer, "?", replace(PAGE, rows=(row,)), THIRD)) == is_found
 
 
 def test_a_near_miss_can_take_the_pages_spelling():
-    assert find("northern freight", "Who?", PAGE, 1).spelling == "Northern Frieght"
+    assert find("northern freight", "Who?", PAGE, THIRD).spelling == "Northern Frieght"
 
 
 def test_a_pydantic_style_schema_becomes_questions():

@@ -163,7 +163,11 @@ def test_ask_streams_progress_tokens_and_a_result(server):
     assert events[0][0] == "progress"
     assert events[-1][0] == "result"
     result = events[-1][1]
-    assert result["answer"].startswith("".join(e["text"] for name, e in events if name == "token"))
+    pieces = [event["text"] for name, event in events if name == "token"]
+    assert len(pieces) > 5
+    assert (
+        "".join(pieces) == result["answer"] == server.ask(INVOICE, max_tokens=20).json()["answer"]
+    )
     assert (result["found"], result["evidence"], result["pages_read"]) == (False, [], [1])
 
 
@@ -187,14 +191,15 @@ def test_no_page_is_dropped_from_a_transcription(server):
 def test_extract_gives_null_rather_than_an_invention(server):
     properties = {
         "colour": {"type": "string"},
-        "part": {"properties": {"kind": {"enum": ["a", "b"]}}},
+        "part": {"properties": {"kind": {"enum": ["filter"]}}},
     }
     form = {"schema": json.dumps({"type": "object", "properties": properties}), "pages": "6"}
     result = server.http.post(
         "/v1/extract", files={"file": HANDBOOK.read_bytes()}, data=form
     ).json()
-    assert result["data"]["colour"] is None
-    assert result["data"]["part"]["kind"] in ("a", "b", None)
+    assert result["data"] == {"colour": None, "part": {"kind": "filter"}}
+    (place,) = result["fields"]["/part/kind"]["evidence"]
+    assert place["text"] == "Limescale filter: part F-118"
     assert list(result["fields"]) == ["/colour", "/part/kind"]
 
 

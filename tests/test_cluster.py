@@ -14,7 +14,7 @@ from controller.pool import Pool
 from controller.routes import make_router
 from mplug_docowl.protocol import Request
 from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, streamed
-from worker.http.app import create_app
+from worker.http.application import create_app
 from worker.services import Services
 from worker.settings import Settings
 

@@ -14,7 +14,7 @@ from packaging.specifiers import SpecifierSet
 
 from benchmarks import drawing
 from benchmarks.servers import ROOT, wait_for
-from mplug_docowl.runtime.lock import pins
+from mplug_docowl.system.lock import pins
 from tests.helpers import FLEX, HANDBOOK, INVOICE, NESTED_TENSOR, QUICK, docowl, faults
 
 
@@ -41,6 +41,10 @@ def test_ask(tiny):
         (("ask", HANDBOOK, "Why?", "--model", "./nowhere"), "no model folder"),
         (("serve", "--attention", "fast"), "--attention: "),
         (("serve", "--exact", "--load-8bit"), "cannot be combined"),
+        (("serve", "--model-url", "http://127.0.0.1:9/v1"), "needs --model"),
+        (("serve", "--model-url", "localhost:9", "--model", "m"), "--model-url: "),
+        (("serve", "--model-url", "http://a:b@127.0.0.1:9", "--model", "m"), "not in the URL"),
+        (("serve", "--model-url", "http://127.0.0.1:9", "--device", "cpu"), "--device cannot"),
         (("worker", "--load-4bit"), "not supported"),
     ],
 )

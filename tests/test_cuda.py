@@ -5,8 +5,8 @@ import torch
 from PIL import Image
 
 from benchmarks import checkpoints
-from mplug_docowl.engine.messages import Message, Picture
 from mplug_docowl.engine.selftest import check_hardware
+from mplug_docowl.generation import Message, Picture
 from tests.helpers import CHART, INVOICE, Bench, embed, greedy_logits, load
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

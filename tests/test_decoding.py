@@ -11,11 +11,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mplug_docowl.engine.drafting import draft
+from mplug_docowl.engine.draft import propose_draft
 from mplug_docowl.engine.sampling import is_looping, sample
-from mplug_docowl.engine.text import TextStream
 from mplug_docowl.protocol import Sampling
 from mplug_docowl.storage import DiskCache
+from mplug_docowl.text_stream import TextStream
 
 LETTERS = "ab é🦉\n"
 
@@ -69,9 +69,9 @@ def test_a_table_with_empty_cells_is_not_a_loop():
 
 
 def test_a_draft_follows_the_longest_match_and_stops_at_a_picture():
-    assert draft(np.array([1, 2, 3, 4, 5, 9, 2, 7, 1, 2]), 8) == [3, 4, 5, 9]
-    assert draft(np.array([1, 2, 3, -1, 5, 1, 2]), 8) == [3]
-    assert draft(np.array([1, 2, 3]), 8) == []
+    assert propose_draft(np.array([1, 2, 3, 4, 5, 9, 2, 7, 1, 2]), 8) == [3, 4, 5, 9]
+    assert propose_draft(np.array([1, 2, 3, -1, 5, 1, 2]), 8) == [3]
+    assert propose_draft(np.array([1, 2, 3]), 8) == []
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcde"), st.binary(max_size=120))))

@@ -14,9 +14,8 @@ import mplug_docowl
 from benchmarks.servers import ROOT, about
 from docowl_infer import DocOwlInfer
 from model_worker import ModelWorker
-from mplug_docowl.answers import tasks
-from mplug_docowl.engine.messages import Message, Picture
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.generation import Message, Picture
 from tests.helpers import CHART, HANDBOOK, INVOICE, QUICK, embed, error_of, greedy_logits, load
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
@@ -43,7 +42,7 @@ def test_kernels_agree_and_int8_is_close(model, request):
 
 def test_a_large_model_is_held_in_16_bits_with_the_same_result(docowl15, monkeypatch):
     expected = logits_of(load(docowl15))
-    monkeypatch.setattr("mplug_docowl.engine.loading._COMPACT_FROM_PARAMETERS", 0)
+    monkeypatch.setattr("mplug_docowl.models.loading._COMPACT_FROM_PARAMETERS", 0)
     compact = load(docowl15)
     assert compact.decoder.new_cache(1).own.data.dtype == torch.float16
     torch.testing.assert_close(logits_of(compact), expected, atol=0.02, rtol=0)
@@ -89,9 +88,12 @@ def test_control_tokens_typed_by_a_user_stay_text(docowl15):
     assert min(ids[1:]) > 2
 
 
-def test_boxes_are_parsed_defensively():
+def test_boxes_are_parsed_defensively(docowl15):
     text = "<bbox>0, 333 ,999,666</bbox> <bbox>1200,9,-5,0</bbox> <bbox>1,2</bbox>"
-    assert tasks.boxes_in(text) == [(0, 0.33333, 1, 0.66667), (0, 0, 1, 0.00901)]
+    assert load(docowl15).profile.box_format.read(text) == [
+        (0, 0.33333, 1, 0.66667),
+        (0, 0, 1, 0.00901),
+    ]
 
 
 def test_tasks_use_the_trained_prompts_and_no_page_text(start, docowl15, docowl2):
@@ -163,8 +165,8 @@ def test_the_authors_entry_points_agree_with_each_other(docowl15, docowl2, tmp_p
             "mplug_docowl.engine.core",
             "fastapi gradio httpx pydantic transformers worker controller",
         ),
-        ("controller.commands.servers", "torch transformers gradio numpy"),
-        ("worker.http.app, worker.worker", "torch controller"),
+        ("controller.commands.serve", "torch transformers gradio numpy"),
+        ("worker.http.application, worker.local_node", "torch controller"),
     ],
 )
 def test_imports_stay_light_and_point_down(module, absent):

@@ -11,9 +11,9 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from mplug_docowl.engine.messages import Message, Picture
+from mplug_docowl.generation import Message, Picture
 from mplug_docowl.model.builder import Tokenizer
-from mplug_docowl.models.docowl import tiling
+from mplug_docowl.models.docowl import cropping
 from mplug_docowl.models.family import Slot
 from tests.helpers import QUICK, SHARED, embed, greedy_logits, load, needs_shared
 
@@ -94,7 +94,7 @@ def test_every_stage(model, path, attention, tmp_path):
 def test_grids_and_tokenisation(name, side, grids, tmp_path):
     for row in csv.DictReader((GOLDEN / name / "grids.csv").read_text().splitlines()):
         width, height, rows, columns = map(int, row.values())
-        assert tiling.choose_grid(width, height, side, tiling.GRIDS[grids]) == (rows, columns)
+        assert cropping.choose_grid(width, height, side, cropping.GRIDS[grids]) == (rows, columns)
     tokenizer = Tokenizer(load(OWL / f"tiny-{name}", tmp_path).tokenizer)
     for case in json.loads((GOLDEN / name / "tokenization.json").read_text())["cases"]:
         assert tokenizer.encode(case["prompt"]) == case["input_ids"]

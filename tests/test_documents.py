@@ -15,19 +15,23 @@ from reportlab.pdfgen.canvas import Canvas
 
 from benchmarks import drawing
 from mplug_docowl.answers.evidence import find
-from mplug_docowl.documents import decoding, pdf
 from mplug_docowl.documents.document import Document
-from mplug_docowl.documents.page import Line, PageSummary, row_text, rows_by_position
-from mplug_docowl.documents.ranking import Ranker
-from mplug_docowl.documents.references import select_pages
-from mplug_docowl.documents.shelf import Shelf
+from mplug_docowl.documents.formats import dispatch, pdf
+from mplug_docowl.documents.layout.rows import rows_by_position
+from mplug_docowl.documents.ocr.ocr_process import recognise
+from mplug_docowl.documents.page import Line, PageRef, PageSummary, row_text
+from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.options import Options
+from mplug_docowl.protocol import FileRef
+from mplug_docowl.retrieval.ranking import Ranker
+from mplug_docowl.retrieval.references import select_pages
 from mplug_docowl.session import local_file
 from tests.helpers import INVOICE, SHARED, needs_shared
 
 register_heif_opener()
 GREY = Image.open(INVOICE).convert("L")
+FILE = FileRef("id", "hash", "name")
 LEVELS = np.asarray(GREY, np.float32) / 255
 
 
@@ -114,12 +118,12 @@ def write(tmp_path):
 
 def read(path, cache_dir, number=1):
     async def work():
-        shelf = Shelf(Options(cache_dir=cache_dir))
+        resources = Resources(Options(cache_dir=cache_dir))
         try:
-            document = await Document.open(local_file(path), path, shelf)
+            document = await Document.open(local_file(path), path, resources)
             return await document.page(number)
         finally:
-            await shelf.rest()
+            await resources.rest()
 
     return asyncio.run(work())
 
@@ -127,8 +131,8 @@ def read(path, cache_dir, number=1):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_page(form, write):
     path = write(FORMS[form]())
-    assert decoding.outline(path).num_pages == 1
-    page = decoding.render(path, 1, 6_000_000, 10**8, False)
+    assert dispatch.outline(path).num_pages == 1
+    page = dispatch.render(path, 1, 6_000_000, 10**8, False)
     assert page.mode == "RGB"
     assert page.width / page.height == pytest.approx(GREY.width / GREY.height, rel=0.01)
     ours, clean = (np.asarray(x.convert("L").resize((40, 40)), float) for x in (page, GREY))
@@ -166,13 +170,13 @@ def scan_under_a_header(canvas):
 def test_evidence_has_the_same_box_however_the_text_was_got(content, write, tmp_path):
     page = read(write(content), tmp_path)
     assert "Total due $630.72" in page.text.splitlines()
-    match = find("630.72", "What is the total due?", page, 1)
+    match = find("630.72", "What is the total due?", page, PageRef(FILE, 1))
     assert match.evidence.box == pytest.approx((0.825, 0.67, 0.902, 0.696), abs=0.012)
 
 
 def test_ocr_in_int8_reads_what_it_does_in_floats(tmp_path):
     image = Image.open(INVOICE).convert("RGB")
-    floats, int8 = (decoding.recognise(image, tmp_path, is_int8) for is_int8 in (False, True))
+    floats, int8 = (recognise(image, tmp_path, is_int8) for is_int8 in (False, True))
     assert len(floats) > 10
     assert [line.box for line in int8] == [line.box for line in floats]
     texts = ("".join(line.text for line in lines) for lines in (floats, int8))
@@ -234,7 +238,8 @@ def test_ranking_understands_words_and_page_numbers(question, first):
         for n in range(1, 31)
     }
     pages[17] = PageSummary("An orchid needs watering weekly.", False)
-    assert Ranker(pages, 30).rank(question).pages[: len(first)] == first
+    ranking = Ranker({FILE: pages}, {FILE: 30}).rank(question)
+    assert [page.number for page in ranking.pages[: len(first)]] == first
 
 
 def test_page_selections():

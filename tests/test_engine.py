@@ -69,13 +69,13 @@ def test_any_mix_of_work_gives_each_its_own_answer(family, plan, max_batch, cach
             assert (
                 job.output == Bench(family, Path(folder), 0, speculate=False).run(**request).output
             )
-        prefixes = bench.runner._prefixes
-        assert prefixes.num_bytes <= prefixes._max_bytes
-        assert not any(prefix.is_in_use for prefix in prefixes._prefixes)
+        cache = bench.runner._prefix_cache
+        assert cache.num_bytes <= cache._max_bytes
+        assert not any(prefix.is_in_use for prefix in cache._prefixes)
 
 
 @pytest.mark.parametrize("load_8bit", [False, True])
-def test_guessing_saves_steps_and_changes_no_token(tiny, tmp_path, load_8bit):
+def test_drafting_saves_steps_and_changes_no_token(tiny, tmp_path, load_8bit):
     family, outputs, steps = load(tiny, exact=False, load_8bit=load_8bit), [], []
     for speculate in (False, True):
         bench = Bench(family, tmp_path, 0, speculate=speculate)
@@ -112,8 +112,9 @@ def test_a_page_is_read_once_and_survives_a_restart(family, tmp_path):
     assert twin.num_cached_tokens > 100
     again = Bench(family, tmp_path).run("one", INVOICE)
     assert (again.num_cached_tokens, again.output) == (twin.num_cached_tokens, first.output)
-    assert bench.runner._prefixes.num_bytes > 0
-    assert Bench(family, tmp_path).add("one", CHART).num_cached_tokens == 0
+    assert bench.runner._prefix_cache.num_bytes > 0
+    other = Bench(family, tmp_path).run("one", CHART)
+    assert (other.num_cached_tokens, len(other.output)) == (0, 24)
 
 
 def test_streams_on_a_page_hold_it_once(family, tmp_path):
@@ -123,7 +124,7 @@ def test_streams_on_a_page_hold_it_once(family, tmp_path):
         jobs = [bench.add(f"{n}?", INVOICE, page_text="x" * 1500) for n in range(count)]
         while not jobs[-1].output:
             bench.runner.step()
-        held.append(bench.runner._prefixes.num_bytes)
+        held.append(bench.runner._prefix_cache.num_bytes)
     assert held[1] < 1.5 * held[0]
 
 
@@ -155,8 +156,7 @@ def test_an_answer_can_be_resumed_at_any_token(family, tmp_path, options):
     whole = Bench(family, tmp_path).run("Go.", max_tokens=50, **options)
     tokens = [event for event in whole.events if isinstance(event, Token)]
     for cut in range(len(tokens) + 1):
-        sent = [token.id for token in tokens[:cut]]
-        rest = Bench(family, tmp_path).run("Go.", max_tokens=50, resume=sent, **options)
+        rest = Bench(family, tmp_path).run("Go.", max_tokens=50, resume=tokens[:cut], **options)
         assert text_of(rest) == text_of(whole)
         assert [e.text for e in rest.events if isinstance(e, Token)] == [
             t.text for t in tokens[cut:]
@@ -210,7 +210,7 @@ def test_the_step_that_a_gpu_captures_gives_the_same_answers(family, tmp_path, s
     outputs = []
     for uses_graphs in (False, True):
         bench = Bench(family, tmp_path, 0, speculate=speculate)
-        bench.runner._decoding._uses_graphs = uses_graphs
+        bench.runner._decode._uses_graphs = uses_graphs
         plan = [("a", INVOICE, 20), ("b", None, 40), ("c", INVOICE, 400)]
         jobs = [bench.add(text, image, max_tokens=n, temperature=0.5) for text, image, n in plan]
         bench.finish()

@@ -21,9 +21,10 @@ HELLO = [{"role": "user", "content": "Hello"}]
 @pytest.fixture(scope="module")
 def fastchat(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fschat")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     pins = ROOT / "tests/fschat-requirements.txt"
-    subprocess.run([folder / "bin/pip", "install", "-q", "--no-deps", "-r", pins], check=True)
+    install = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q"]
+    subprocess.run([*install, "--no-deps", "--no-compile", "-r", pins], check=True)
 
     @contextmanager
     def run(module, *flags):

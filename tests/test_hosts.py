@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from benchmarks.servers import ROOT, about, wait_for
-from controller.commands.servers import Serve
+from controller.commands.serve import Serve
 from tests.helpers import CHART, QUICK
 
 QUESTION = {"file": base64.b64encode(CHART.read_bytes()).decode(), "question": "?", "max_tokens": 2}

@@ -1,31 +1,35 @@
 """Our Idefics3 against transformers'."""
 
+import json
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 from PIL import Image
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoModelForImageTextToText, Idefics3Processor
 
-from benchmarks import drawing
-from mplug_docowl.engine.messages import Message, Picture
+from benchmarks import checkpoints, drawing
+from mplug_docowl.generation import Message, Picture
 from mplug_docowl.models.family import Slot
 from mplug_docowl.models.hub import find_model
 from mplug_docowl.models.idefics3.tiling import WHOLE, thrifty_cut
 from mplug_docowl.models.tiles import stretch
-from tests.helpers import CHART, INVOICE, embed, greedy_logits, load
+from tests.helpers import CHART, INVOICE, Bench, embed, greedy_logits, load
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
 
 PUBLISHED = [
     "HuggingFaceTB/SmolVLM-500M-Instruct",
     "HuggingFaceTB/SmolVLM-256M-Instruct",
+    "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
     "ibm-granite/granite-docling-258M",
 ]
 
 
 def assert_matches_transformers(folder, family, turns, images, num_tokens):
-    processor = AutoProcessor.from_pretrained(folder)
+    # SmolVLM2's own processor cuts pictures in the same way, but needs torchvision for videos.
+    processor = Idefics3Processor.from_pretrained(folder)
     model = AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
     chat = [
         {
@@ -80,11 +84,34 @@ def test_awkward_sizes_match(tiny, size):
     assert_matches_transformers(tiny, load(tiny), [("user", ["A", "?"])], images, 2)
 
 
+@pytest.mark.parametrize("shape", ["NARROW_SMOLVLM2_2B", "NARROW_IDEFICS3_8B"])
+def test_the_larger_configurations_match_and_run_on_the_tuned_path(shape, tmp_path):
+    folder = checkpoints.idefics3(tmp_path / "model", getattr(checkpoints, shape))
+    strip = Image.open(INVOICE).convert("RGB").crop((0, 50, 900, 250))  # five tiles
+    assert_matches_transformers(folder, load(folder), [("user", ["A", "Total?"])], {"A": strip}, 8)
+
+    strip.save(path := tmp_path / "strip.png")
+    floats, tuned = (
+        Bench(load(folder, exact=False, **options), tmp_path, 0)
+        .run("Total?", path, max_tiles=2, continuations=["630.72", "Nothing"])
+        .events[-1]
+        for options in ({"load_8bit": False, "skip_paper": False}, {})
+    )
+    assert floats.logprobs != tuned.logprobs == pytest.approx(floats.logprobs, rel=0.05)
+
+
 @pytest.mark.real_model
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_checkpoints_match(name, tmp_path):
     folder = Path(find_model(name, lambda *_: None))
-    strip = drawing.picture(drawing.invoice()).crop((0, 50, 900, 250))  # five tiles
+    # Two tiles and the global one. The generated checkpoints cover every other grid.
+    folder = shutil.copytree(
+        folder, tmp_path / "model", copy_function=lambda a, b: Path(b).symlink_to(a)
+    )
+    pixels = json.loads((settings := folder / "preprocessor_config.json").read_text())
+    settings.unlink()
+    settings.write_text(json.dumps(pixels | {"size": {"longest_edge": 1024}}))
+    strip = drawing.picture(drawing.invoice()).crop((0, 50, 900, 250))
     turns = [("user", ["A", "What is the invoice number?"])]
     assert_matches_transformers(folder, load(folder, tmp_path), turns, {"A": strip}, 6)
 

@@ -11,9 +11,9 @@ from PIL import Image
 from benchmarks.servers import ROOT
 from mplug_docowl.models import int8
 from mplug_docowl.models.compiler import Compiler
-from mplug_docowl.models.graph_attention import graph_kernels
+from mplug_docowl.models.graph_kernels import graph_kernels
+from mplug_docowl.models.kernels import sample_inputs, sdpa
 from mplug_docowl.models.kv import KVCache
-from mplug_docowl.runtime.attention import sample_inputs, sdpa
 from mplug_docowl.storage import DiskCache
 from tests.helpers import CHART, INVOICE, docowl, faults, load
 
@@ -49,18 +49,18 @@ def test_attention_in_a_graph_agrees_with_torch(compiler, name, length):
 
 
 @pytest.mark.parametrize("model", ["tiny", "docowl15"])
-@pytest.mark.parametrize("page_length", [0, 75])
-def test_a_position_gets_the_very_same_logits_in_any_company(model, page_length, request):
-    """So guessing, batching and resuming cannot change a token."""
+@pytest.mark.parametrize("shared_length", [0, 75])
+def test_a_position_gets_the_very_same_logits_in_any_company(model, shared_length, request):
+    """So drafting, batching and resuming cannot change a token."""
     decoder = load(request.getfixturevalue(model), exact=False, load_8bit=True).decoder
-    x, first = decoder.embed(torch.arange(200)), decoder.new_cache(1, page_length)
-    if page_length:
-        decoder.extend(x[:page_length], [(first, page_length)])
+    x, first = decoder.embed(torch.arange(200)), decoder.new_cache(1, shared_length)
+    if shared_length:
+        decoder.extend(x[:shared_length], [(first, shared_length)])
 
     def logits(step, num_others):
-        caches = [KVCache(first.page, 150 * n) for n in range(num_others + 1)]
+        caches = [KVCache(first.shared, 150 * n) for n in range(num_others + 1)]
         for cache in caches:
-            cache.copy_prefix(first, page_length)
+            cache.copy_prefix(first, shared_length)
         rows = []
         for piece in x[100:170].split(step):
             spans = [(cache, len(piece)) for cache in reversed(caches)]
@@ -78,7 +78,7 @@ def test_a_page_read_in_int8_is_close_to_floats(tiny):
     for load_8bit in (False, True):
         family = load(tiny, exact=False, load_8bit=load_8bit)
         x = family.encode(family.cut(Image.open(CHART), 4)[1]).flatten(0, 1)
-        cache = family.decoder.new_cache(len(x), page_length=len(x) - 3)
+        cache = family.decoder.new_cache(len(x), shared_length=len(x) - 3)
         pieces = x.split([20, len(x) - 23, 3])
         results.append(torch.cat([family.decoder.extend(p, [(cache, len(p))]) for p in pieces]))
     assert 0 < (results[1] - results[0]).norm() < 0.05 * results[0].norm()

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from benchmarks.servers import Server, about, free_port, memory_mb, wait_for
-from mplug_docowl.runtime.device import choose_device, choose_dtype
+from mplug_docowl.models.device import choose_device, choose_dtype
 from tests.helpers import (
     FLEX,
     INVOICE,

@@ -5,14 +5,15 @@ from types import SimpleNamespace
 
 from mplug_docowl.answers.presenting import TEXT_CHARS, present
 from mplug_docowl.documents.page import WHOLE_PAGE, Line, Page
-from mplug_docowl.engine.messages import Traits
+from mplug_docowl.generation import ModelProfile, Tiling
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import FileRef
 
-TUNABLE = Traits("idefics3", 8192, 512, is_tunable=True)
+PROFILE = ModelProfile("any", Tiling(512, {"low": 0, "auto": 6, "high": 12}, min_tiles=2))
+PIXELS_ALONE = ModelProfile("any", Tiling(448, {"auto": None}), takes_page_text=False)
 
 
-def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, traits=TUNABLE, **options):
+def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, profile=PROFILE, **options):
     step = 1 / max(len(texts), 1)
     rows = tuple(
         (Line(text, (0, i * step, len(text) * char_width, (i + 0.8) * step)),)
@@ -22,9 +23,9 @@ def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, traits=TUNABLE
     async def page(_number):
         return Page((1700, 2200), WHOLE_PAGE, rows)
 
-    shelf = SimpleNamespace(options=Options(**options))
-    document = SimpleNamespace(shelf=shelf, file=FileRef("id", "hash", "name"), page=page)
-    return asyncio.run(present(document, 1, traits, question, max_chars))
+    resources = SimpleNamespace(options=Options(**options))
+    document = SimpleNamespace(resources=resources, file=FileRef("id", "hash", "name"), page=page)
+    return asyncio.run(present(document, 1, profile, question, max_chars))
 
 
 ROWS = [f"item{n} costs {n}.00" for n in range(200)]
@@ -51,8 +52,8 @@ def test_long_text_keeps_both_ends_and_what_is_asked_for():
     assert all(ROWS[n] in text for n in (0, 77, 199))
 
 
-def test_no_text_is_added_to_a_photo_or_for_docowl_or_under_exact():
+def test_no_text_is_added_to_a_photo_or_for_a_model_that_takes_none_or_under_exact():
     assert shown(["EXIT"], "What is it?").picture.text == ""
-    for options in ({"exact": True}, {"traits": Traits("docowl1.5", 4096, 448)}):
+    for options in ({"exact": True}, {"profile": PIXELS_ALONE}):
         view = shown(ROWS, "item77?", **options)
         assert (view.picture.text, view.picture.max_tiles, view.reminder) == ("", None, "")

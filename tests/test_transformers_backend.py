@@ -10,9 +10,20 @@ import torch
 import transformers
 from PIL import Image
 
-from benchmarks import checkpoints
+from benchmarks import checkpoints, drawing
 from benchmarks.servers import about
-from tests.helpers import CHART, FLEX, NESTED_TENSOR, QUICK, error_of, faults, streamed
+from tests.helpers import (
+    CHART,
+    FLEX,
+    INVOICE,
+    NESTED_TENSOR,
+    QUICK,
+    Bench,
+    error_of,
+    faults,
+    load,
+    streamed,
+)
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +50,78 @@ def llava(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def qwen(tmp_path_factory):
+    """Qwen3-VL, whose positions have three axes, and whose tokens follow a picture's size."""
+    folder = tmp_path_factory.mktemp("models") / "qwen"
+    marks = {
+        name: f"<|{name}|>" for name in ("vision_start", "vision_end", "image_pad", "video_pad")
+    }
+    template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{% for p in m.content %}"
+        "{{ p.text or '<|vision_start|><|image_pad|><|vision_end|>' }}{% endfor %}<|im_end|>\n"
+        "{% endfor %}{{ '<|im_start|>assistant\\n' }}"
+    )
+    controls = ["<|im_start|>", "<|im_end|>", *marks.values()]
+    vocabulary = checkpoints.byte_tokenizer(folder, "Qwen3VLProcessor", controls, template)
+    rope = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [4, 2, 2]}
+    text = {"vocab_size": len(vocabulary), "num_key_value_heads": 2, "head_dim": 16}
+    text |= {"initializer_range": 0.3, "eos_token_id": vocabulary["<|im_end|>"]}
+    vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 64, "num_heads": 2}
+    vision |= {"out_hidden_size": 64, "deepstack_visual_indexes": [0], "initializer_range": 0.3}
+    config = transformers.Qwen3VLConfig(
+        text_config=checkpoints.TINY_TEXT | text | {"rope_parameters": rope},
+        vision_config=vision,
+        **{f"{name.removesuffix('_pad')}_token_id": vocabulary[x] for name, x in marks.items()},
+    )
+    torch.manual_seed(0)
+    transformers.Qwen3VLForConditionalGeneration(config).save_pretrained(folder)
+    pixels = {"patch_size": 16, "size": {"shortest_edge": 65_536, "longest_edge": 16_777_216}}
+    pixels |= {"image_processor_type": "Qwen2VLImageProcessorFast"}
+    (folder / "preprocessor_config.json").write_text(json.dumps(pixels))
+    return folder
+
+
+@pytest.mark.parametrize("model", ["qwen", "llava", "tiny"])
+@torch.inference_mode()
+def test_the_cache_changes_no_token_of_transformers_own(model, request, tmp_path):
+    family = load(request.getfixturevalue(model), backend="transformers")
+    stock = transformers.AutoModelForImageTextToText.from_pretrained(request.getfixturevalue(model))
+    bench, num_cached = Bench(family, tmp_path), []
+    for text, image in [("One?", CHART), ("And two?", CHART), ("Three?", INVOICE), ("4", None)]:
+        job = bench.run(text, image, max_tokens=12)
+        pictures = {str(image): Image.open(image).convert("RGB")} if image else {}
+        expected = stock.generate(**family.inputs(job.prompt, pictures), max_new_tokens=12)
+        assert job.output == expected[0, job.events[-1].usage.prompt_tokens :].tolist()
+        num_cached.append(job.num_cached_tokens)
+    assert [count > 16 for count in num_cached] == [False, True, False, False]
+
+
+def test_it_gets_what_a_native_model_gets(start, qwen, llava):
+    server = start("serve", *QUICK, "--model", qwen, "--model", llava)
+    upload = server.openai.files.create(file=("a.pdf", drawing.invoice()), purpose="vision")
+    assert server.http.post(f"/v1/files/{upload.id}/prepare").status_code == 204
+
+    def usage(**form):
+        form |= {"file_id": upload.id, "question": "Total?", "max_tokens": 1}
+        return server.http.post("/v1/ask", data=form).raise_for_status().json()["usage"]
+
+    auto = usage()
+    assert auto["cached_tokens"] > 0.9 * auto["prompt_tokens"]
+    low, high = (usage(detail=detail)["prompt_tokens"] for detail in ("low", "high"))
+    assert low + 1000 < auto["prompt_tokens"] < high - 300
+    assert server.workers[0]["degraded"] == []
+
+    # This one scales every picture to 16 tokens, so only the page's text can lengthen its prompt.
+    lengths = [
+        usage(model="llava", detail=x)["prompt_tokens"] for x in ("original", "auto", "high")
+    ]
+    assert lengths[0] + 200 < lengths[1] == lengths[2]
+    assert server.workers[1]["degraded"] == [
+        "this model has no `detail: high`; using `auto` in its place"
+    ]
+
+
 def test_another_family_survives_broken_imports_and_a_crash(start, llava):
     processor = transformers.AutoProcessor.from_pretrained(llava)
     prompt = "<|im_start|>User: <image>What?<end_of_utterance>\nAssistant:"
@@ -48,7 +131,7 @@ def test_another_family_survives_broken_imports_and_a_crash(start, llava):
     expected = processor.decode(ids[0, inputs["input_ids"].shape[1] :]).strip()
 
     broken = faults("slow", dict.fromkeys((FLEX, "torch._dynamo"), NESTED_TENSOR))
-    server = start("serve", "--no-ui", "--model", llava, env=broken)
+    server = start("serve", "--no-ui", "--exact", "--model", llava, env=broken)
 
     def crash():
         os.kill(server.workers[0]["engine_pid"], signal.SIGKILL)

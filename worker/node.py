@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from mplug_docowl.engine.supervisor import State
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Backend
+from mplug_docowl.supervisor.managed import State
 from worker.admission import Admission
 
 

@@ -10,7 +10,7 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
-from mplug_docowl.runtime import heap
+from mplug_docowl.system import heap
 from worker.node import Node
 from worker.settings import Settings
 

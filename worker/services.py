@@ -1,6 +1,6 @@
 """The parts that one server process shares."""
 
-from mplug_docowl.documents.shelf import Shelf
+from mplug_docowl.documents.resources import Resources
 from worker.metrics import Metrics
 from worker.settings import Settings
 from worker.uploads import Uploads
@@ -10,5 +10,5 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.uploads = Uploads(settings)
-        self.shelf = Shelf(settings)
+        self.resources = Resources(settings)
         self.metrics = Metrics()

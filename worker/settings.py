@@ -59,6 +59,12 @@ class ModelSettings(BaseSettings, Options):
         is_list = info.field_name in ("model", "model_names", "allow_url_host")
         return value.split(",") if is_list and isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _check_model_is_named(self) -> Self:
+        if self.model_url and "model" not in self.model_fields_set:
+            raise ValueError("--model-url needs --model, the name by which that server knows it")
+        return self
+
 
 class Settings(ModelSettings):
     host: str = "127.0.0.1"

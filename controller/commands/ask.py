@@ -19,14 +19,14 @@ from mplug_docowl.protocol import Detail, Task
 from worker.settings import ModelSettings
 
 
-class Reading(ModelSettings):
+class DocumentCommand(ModelSettings):
     pages: str | None = None
     """Which pages to search, such as 2,5-7."""
     detail: Detail = "auto"
     """How closely to look."""
 
     @contextmanager
-    def reader(self, bar: "tqdm[None]") -> Iterator[DocumentQA]:
+    def open_model(self, bar: "tqdm[None]") -> Iterator[DocumentQA]:
         if len(self.model) > 1:
             raise DocOwlError("invalid_request", "give one --model")
         options = self.model_dump(include=set(Options.model_fields))
@@ -39,7 +39,7 @@ def printable(text: str) -> str:
     return "".join(char for char in text if char.isprintable() or char in "\n\t")
 
 
-class Ask(Reading):
+class Ask(DocumentCommand):
     """Answers a question about a file. Its page and confidence go to standard error."""
 
     file: CliPositionalArg[Path]
@@ -52,7 +52,10 @@ class Ask(Reading):
     """Print the whole answer as JSON."""
 
     def run(self) -> None:
-        with tqdm(bar_format="{desc}", leave=False, disable=None) as bar, self.reader(bar) as qa:
+        with (
+            tqdm(bar_format="{desc}", leave=False, disable=None) as bar,
+            self.open_model(bar) as qa,
+        ):
             result = qa.ask(
                 self.file,
                 self.question,

@@ -1,13 +1,20 @@
 """`docowl doctor`."""
 
+import asyncio
+import json
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 
-from mplug_docowl.errors import describe
-from mplug_docowl.runtime.child import turn_off_telemetry
-from mplug_docowl.runtime.lock import find_drift, lock_path
+from PIL import Image
+
+from mplug_docowl.errors import DocOwlError, describe
+from mplug_docowl.generation import Generation, Message, Picture
+from mplug_docowl.protocol import Sampling
+from mplug_docowl.supervisor.factory import create_model
+from mplug_docowl.system.child import turn_off_telemetry
+from mplug_docowl.system.lock import find_drift, lock_path
 from worker.settings import ModelSettings
 
 _TIMEOUT_S = 300
@@ -45,14 +52,30 @@ class Doctor(ModelSettings):
         yield f"{self.cache_dir} is writable", self._write_problem(), "choose another --cache-dir"
         has_torch = True
         for module, effect in _IMPORTS.items():
-            problem = _import_problem(module)
+            _, problem = _python("-c", f"import {module}")
             has_torch &= not (problem and module == "torch")
             reinstall = f"reinstall it with `{install} --force-reinstall`; until then {effect}"
             yield f"import {module}", problem, reinstall
-        if has_torch:
-            from mplug_docowl.engine.selftest import check_hardware
+        for name in self.model if self.model_url else ():
+            problem = asyncio.run(self._server_problem(name))
+            yield f"{name} answers about a picture", problem, "check --model-url and its server"
+        if has_torch and not self.model_url:
+            output, problem = _python("-m", "mplug_docowl.engine.selftest", self.device, self.dtype)
+            yield from map(json.loads, output.splitlines())
+            if problem:
+                yield "the hardware's checks run", problem, "reinstall torch"
 
-            yield from check_hardware(self.device, self.dtype)
+    async def _server_problem(self, name: str) -> str | None:
+        async def render(_key: str) -> Image.Image:
+            return Image.new("RGB", (64, 64), "white")
+
+        message = Message("user", (Picture("blank"), "What colour is this?"))
+        try:
+            model = create_model(name, self)
+            await model.generate(Generation((message,), Sampling(4)), render, lambda _: None)
+        except DocOwlError as error:
+            return error.message
+        return None
 
     def _write_problem(self) -> str | None:
         try:
@@ -64,13 +87,13 @@ class Doctor(ModelSettings):
         return None
 
 
-def _import_problem(module: str) -> str | None:
-    command = [sys.executable, "-P", "-c", f"import {module}"]
+def _python(*arguments: str) -> tuple[str, str | None]:
+    """What a new Python process printed, and why it failed if it did."""
+    command = [sys.executable, "-P", *arguments]
     try:
         result = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_S)
     except subprocess.TimeoutExpired:
-        return f"it took over {_TIMEOUT_S} s"
+        return "", f"it took over {_TIMEOUT_S} s"
     last_line = result.stderr.strip().rpartition("\n")[2]
-    return (
-        (last_line or f"it crashed with status {result.returncode}") if result.returncode else None
-    )
+    problem = last_line or f"it crashed with status {result.returncode}"
+    return result.stdout, problem if result.returncode else None

@@ -16,7 +16,7 @@ from pydantic import Field
 from pydantic_settings import CliPositionalArg
 from tqdm import tqdm
 
-from controller.commands.ask import Reading, printable
+from controller.commands.ask import DocumentCommand, printable
 from mplug_docowl.answers.fields import fields_of
 from mplug_docowl.answers.service import check_schema
 from mplug_docowl.api import DocumentQA
@@ -29,11 +29,12 @@ from mplug_docowl.tables import column_name, to_csv, value_at
 Record = dict[str, Any]
 
 _START = b'{"version": 1, '
-_FAULTS_OF_THE_MODEL = ("model_load_failed", "insufficient_memory")  # no other file would do better
+# No other file would do better.
+_FAULTS_OF_THE_MODEL = ("model_load_failed", "insufficient_memory", "model_server_failed")
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
 
-class Extract(Reading):
+class Extract(DocumentCommand):
     """Fills a JSON schema from a file, or from each file in a folder. Run it again to resume."""
 
     shortcuts: ClassVar[dict[str, str]] = {"output": "o"}
@@ -50,7 +51,10 @@ class Extract(Reading):
         journal = self._journal()
         files, records = self._files(journal), _read(journal) if journal else {}
         try:
-            with tqdm(total=len(files), unit="file", disable=False) as bar, self.reader(bar) as qa:
+            with (
+                tqdm(total=len(files), unit="file", disable=False) as bar,
+                self.open_model(bar) as qa,
+            ):
                 for name, path in files.items():
                     if (
                         record := self._extract(qa, schema, name, path, records.get(name))
@@ -95,14 +99,18 @@ class Extract(Reading):
             raise DocOwlError("file_not_found", f"there are no files in {self.source}")
         return files
 
+    def _keyed_settings(self) -> tuple[object, ...]:
+        """A newer setting counts only when it is given, so that older journals' keys still hold."""
+        newer = filter(None, [self.model_url])
+        return self.model, self.exact, self.ocr, self.pages, self.detail, *newer
+
     def _extract(
         self, qa: DocumentQA, schema: dict[str, Any], name: str, path: Path, earlier: Record | None
     ) -> Record | None:
         """None if the earlier record still holds."""
         record: Record = {"version": 1, "file": name}
         try:
-            settings = (self.model, self.exact, self.ocr, self.pages, self.detail)
-            record["key"] = digest(local_file(path).sha256, schema, settings)
+            record["key"] = digest(local_file(path).sha256, schema, self._keyed_settings())
             if earlier and earlier.get("key") == record["key"] and "error" not in earlier:
                 return None
             return record | asdict(qa.extract(path, schema, pages=self.pages, detail=self.detail))

@@ -13,6 +13,9 @@ class Pull(ModelSettings):
     names: CliPositionalArg[list[str]] = []
 
     def run(self) -> None:
+        if self.model_url and not self.names:
+            print("there is nothing to fetch: the model is on its own server (--model-url)")
+            return
         for name in self.names or self.model:
             with tqdm(desc=name, unit="B", unit_scale=True, disable=None) as bar:
 

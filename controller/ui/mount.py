@@ -9,11 +9,11 @@ from concurrent.futures import Future
 from threading import Thread
 
 from fastapi import FastAPI
-from starlette._utils import get_route_path
 from starlette.responses import HTMLResponse
 from starlette.types import Receive, Scope, Send
 
 from mplug_docowl.errors import DocOwlError, describe
+from worker.http.guard import route_path
 from worker.settings import Settings
 
 # The routes that our page uses. Gradio has many more, some of which fetch URLs.
@@ -26,7 +26,7 @@ _USED = re.compile(
 log = logging.getLogger(__name__)
 
 
-class LatePage:
+class LateUI:
     """The ASGI app for every path that the API does not have."""
 
     def __init__(self, settings: Settings) -> None:
@@ -50,14 +50,14 @@ class LatePage:
     def _build(self, built: "Future[FastAPI]") -> None:
         os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
         try:
-            from controller.ui.page import create_page
+            from controller.ui.interface import create_ui
 
-            built.set_result(create_page(self._settings))
+            built.set_result(create_ui(self._settings))
         except BaseException as error:
             built.set_exception(error if isinstance(error, Exception) else RuntimeError(error))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = get_route_path(scope)
+        path = route_path(scope)
         if self._app and _USED.fullmatch(path):
             await self._app({**scope, "path": path, "root_path": ""}, receive, send)
         elif path == "/":

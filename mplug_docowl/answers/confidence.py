@@ -1,6 +1,6 @@
 """How likely an answer is to be right: a logistic model of a few signs.
 
-`python -m benchmarks.confidence` fits the weights and cross-validates them.
+`python -m benchmarks.calibration` fits the weights and cross-validates them.
 """
 
 import math
@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from mplug_docowl.protocol import Token
 
 WEIGHTS = {"bias": -1.27, "probability": 2.6, "found": 0.49, "searched": -1.43, "rank": -1.49}
+# For a model that gives none: low enough that only an answer on the page ends a search.
+_UNKNOWN_PROBABILITY = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -28,5 +30,7 @@ class Signs:
 
 def probability(tokens: Sequence[Token], per_token: bool = False) -> float:
     """A final full stop is a matter of style, so doubt about it says nothing."""
-    logprobs = [t.chosen.logprob for t in tokens if t.text.strip(". ") or not t.text]
+    if tokens and not any(token.chosen for token in tokens):
+        return _UNKNOWN_PROBABILITY
+    logprobs = [t.chosen.logprob for t in tokens if t.chosen and (t.text.strip(". ") or not t.text)]
     return math.exp(sum(logprobs) / (len(logprobs) if per_token else 1)) if logprobs else 0.0

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from mplug_docowl.documents.page import Line, Page, row_text, union
-from mplug_docowl.documents.terms import terms
+from mplug_docowl.documents.page import Line, Page, PageRef, row_text, union
 from mplug_docowl.protocol import Evidence
+from mplug_docowl.retrieval.terms import terms
 
 _MIN_SIMILARITY = 85
 _MIN_FUZZY_CHARS = 8
@@ -18,6 +18,7 @@ _VERDICTS = ("yes", "no")  # a page that has these words does not thereby suppor
 
 @dataclass(frozen=True)
 class Match:
+    page: PageRef
     evidence: Evidence
     similarity: float  # 1 when the page has the very answer
     closeness: float  # how much of the question stands beside it, from 0 to 1
@@ -39,7 +40,7 @@ def _squeezed(text: str) -> list[tuple[int, str]]:
     return [(match.start(), match[0].lower()[0]) for match in kept]
 
 
-def find(answer: str, question: str, page: Page, number: int) -> Match | None:
+def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
     """Of several places with the answer, the one with most of the question around it."""
     wanted = "".join(char for _, char in _squeezed(answer))
     if not wanted or wanted in _VERDICTS:
@@ -95,8 +96,9 @@ def find(answer: str, question: str, page: Page, number: int) -> Match | None:
 
     best = max(((chars[first][0], chars[last - 1][0] + 1) for first, last in spans), key=merit)
     words = (w[0] for w in re.finditer(r"\S+", text) if w.start() < best[1] and w.end() > best[0])
-    evidence = _evidence([line for _, line in lines_of(best)], number)
-    return Match(evidence, similarity, merit(best), " ".join(words).strip(",;:"))
+    held = [line for _, line in lines_of(best)]
+    evidence = ref.evidence(union(line.box for line in held), " ".join(x.text for x in held))
+    return Match(ref, evidence, similarity, merit(best), " ".join(words).strip(",;:"))
 
 
 def _nearly(wanted: str, haystack: str) -> tuple[float, tuple[int, int]] | None:
@@ -110,7 +112,3 @@ def _nearly(wanted: str, haystack: str) -> tuple[float, tuple[int, int]] | None:
     if re.findall(r"\d", stretch) != re.findall(r"\d", wanted):
         return None
     return near.score / 100, (near.dest_start, near.dest_end)
-
-
-def _evidence(lines: list[Line], number: int) -> Evidence:
-    return Evidence(number, union(line.box for line in lines), " ".join(x.text for x in lines))

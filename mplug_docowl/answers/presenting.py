@@ -8,17 +8,15 @@ from PIL.Image import Image
 
 from mplug_docowl.answers.evidence import relevance
 from mplug_docowl.documents.document import PIXEL_BUDGET, Document
-from mplug_docowl.documents.margins import crop
+from mplug_docowl.documents.layout.margins import crop
 from mplug_docowl.documents.page import WHOLE_PAGE, Page, row_text, union
-from mplug_docowl.engine.messages import Picture, Traits
+from mplug_docowl.generation import ModelProfile, Picture
 from mplug_docowl.protocol import Box
 from mplug_docowl.storage import digest
 
 TEXT_CHARS = 6000
 _MIN_TEXT_CHARS = 24
 _REMINDER_ROWS = 3
-_TILE_BUDGETS = {"low": 0, "auto": 6, "high": 12}
-_MIN_TILES = 2  # under `auto`: charts and handwriting need more than their print suggests
 # The width of a character of the page's smaller print, in a tile's pixels.
 _CLEAR_PIXELS, _ILLEGIBLE_PIXELS = 5.0, 3.0
 
@@ -33,17 +31,17 @@ class Shown:
 async def present(
     document: Document,
     number: int,
-    traits: Traits,
+    profile: ModelProfile,
     question: str,
     max_chars: int,
     region: Box | None = None,
 ) -> Shown:
-    options, detail = document.shelf.options, document.file.detail
+    options, detail, tiling = document.resources.options, document.file.detail, profile.tiling
 
     def shown(box: Box, max_tiles: int | None, text: str = "", reminder: str = "") -> Shown:
-        # The authors' tilings depend on the picture's own size, and DocOwl's drops its alpha.
+        # The authors' tilings depend on the picture's own size.
         budget = options.max_pixels if max_tiles is None else PIXEL_BUDGET
-        drop_alpha = options.exact and traits.is_docowl
+        drop_alpha = options.exact and profile.drops_alpha
 
         async def render() -> Image:
             return crop(await document.image(number, budget, drop_alpha), box)
@@ -54,20 +52,19 @@ async def present(
     box = region or WHOLE_PAGE
     if options.exact or detail == "original":
         return shown(box, None)
-    if not traits.is_tunable or not traits.tile_side:
-        wants_text = options.ocr == "always" and not region
-        text = _text(await document.page(number), question, max_chars) if wants_text else ""
-        return shown(box, 1 if detail == "low" else None, text)
-
-    max_tiles = _TILE_BUDGETS[detail]
-    if region or not (text := _text(page := await document.page(number), question, max_chars)):
+    max_tiles = tiling.budget(detail)
+    if region or not (profile.takes_page_text or options.ocr == "always"):
         return shown(box, max_tiles)
-    box = page.content
-    if detail != "low" and _tiles_for(page, box, _ILLEGIBLE_PIXELS / traits.tile_side) > max_tiles:
-        box = _window(page, question, max_tiles, _CLEAR_PIXELS / traits.tile_side)
-    if detail == "auto":
-        needed = _tiles_for(page, box, _CLEAR_PIXELS / traits.tile_side)
-        max_tiles = min(max_tiles, max(needed, _MIN_TILES))
+    text = _text(page := await document.page(number), question, max_chars)
+    if not text or not profile.takes_page_text:
+        return shown(box, max_tiles, text)
+
+    box, clear = page.content, _CLEAR_PIXELS / tiling.side
+    if max_tiles is not None and detail != "low":
+        if _tiles_for(page, box, _ILLEGIBLE_PIXELS / tiling.side) > max_tiles:
+            box = _window(page, question, max_tiles, clear)
+        if detail == "auto" and tiling.min_tiles:
+            max_tiles = min(max_tiles, max(_tiles_for(page, box, clear), tiling.min_tiles))
     return shown(box, max_tiles, text, _reminder(page, question) if max_chars == TEXT_CHARS else "")
 
 

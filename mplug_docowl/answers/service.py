@@ -8,37 +8,52 @@ from pathlib import Path
 
 from mplug_docowl import schemas
 from mplug_docowl.answers import tasks
-from mplug_docowl.answers.ask import ask
-from mplug_docowl.answers.chat import chat, prepare
-from mplug_docowl.answers.extract import extract
+from mplug_docowl.answers.conversation import chat, prepare
 from mplug_docowl.answers.fields import fields_of
-from mplug_docowl.answers.reader import Reader
+from mplug_docowl.answers.inquiry import Inquiry, by_file
+from mplug_docowl.answers.questions import ask
+from mplug_docowl.answers.records import extract
 from mplug_docowl.documents.document import Document
-from mplug_docowl.documents.references import select_pages
-from mplug_docowl.documents.shelf import Shelf
-from mplug_docowl.engine.supervisor import Supervisor
+from mplug_docowl.documents.page import PageRef
+from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.generation import Model
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Done, Emit, FileRef, Request
+from mplug_docowl.retrieval.references import select_pages
 
 _HANDLERS = {"chat": chat, "count": chat, "ask": ask, "extract": extract, "prepare": prepare}
 
 
 async def serve(
-    request: Request, model: Supervisor, shelf: Shelf, locate: Callable[[FileRef], Path], emit: Emit
+    request: Request,
+    model: Model,
+    resources: Resources,
+    locate: Callable[[FileRef], Path],
+    emit: Emit,
 ) -> Done:
     """Whatever can be refused without the model is refused before it is loaded."""
-    options = shelf.options
+    options = resources.options
     _check_limits(request, options)
     _check_shape(request, options)
     if request.schema is not None:
         await asyncio.to_thread(check_schema, request.kind, request.schema, options)
-    documents = {file: await Document.open(file, locate(file), shelf) for file in request.files}
-    for document in documents.values():
-        select_pages(request.pages, document.outline.num_pages)
-    reader = Reader(request, options, model, await model.load(emit), documents, emit)
-    done = await _HANDLERS[request.kind](reader)
-    return replace(done, usage=reader.usage, pages_read=reader.pages_read)
+    documents = {file: await Document.open(file, locate(file), resources) for file in request.files}
+    selected = [
+        PageRef(file, number)
+        for file, document in documents.items()
+        for number in select_pages(request.pages, document.outline.num_pages)
+    ]
+    profile = await model.load(emit)
+    for file in documents:
+        if not profile.tiling.honours(file.detail):
+            model.degrade(f"this model has no `detail: {file.detail}`; using `auto` in its place")
+    inquiry = Inquiry(request, resources, model, profile, documents, selected, emit)
+    done = await _HANDLERS[request.kind](inquiry)
+    pages_read: dict[str, list[int]] = {}
+    for file, numbers in by_file(inquiry.pages_read).items():  # an id may come with two names
+        pages_read[file.id] = list(dict.fromkeys(pages_read.get(file.id, []) + numbers))
+    return replace(done, usage=inquiry.usage, pages_read=pages_read)
 
 
 def check_schema(kind: str, schema: dict[str, object], options: Options) -> None:
@@ -72,7 +87,7 @@ def _check_shape(request: Request, options: Options) -> None:
         raise DocOwlError("unsupported_option", "`detail: low` is not possible under --exact")
     if request.kind in ("chat", "count"):
         return
-    require(len(request.files) == 1, "give exactly one file")
+    require(request.files, "give a file")
     if request.kind == "ask":
         task, has_question = request.task, bool(request.turns[-1].text.strip())
         require(has_question or task not in tasks.NEEDS_QUESTION, "the question is empty")

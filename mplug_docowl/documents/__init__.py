@@ -1,1 +1,1 @@
-"""Files as pages: their pixels, their text, and which of them a question is about."""
+"""Files as pages: their pixels and their text."""

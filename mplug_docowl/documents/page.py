@@ -4,9 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Box
+from mplug_docowl.protocol import Box, Evidence, FileRef
 
 WHOLE_PAGE: Box = (0.0, 0.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class PageRef:
+    file: FileRef
+    number: int  # its position in the file, from 1
+
+    def evidence(self, box: Box, text: str) -> Evidence:
+        return Evidence(self.number, box, text, self.file.id, self.file.name)
 
 
 @dataclass(frozen=True)
@@ -76,30 +85,3 @@ def parse_box(text: str | None) -> Box | None:
     except ValueError:
         raise DocOwlError("invalid_request", "region must be left,top,right,bottom") from None
     return left, top, right, bottom
-
-
-def _follows(line: Line, before: Line) -> bool:
-    is_level = abs(line.middle - before.middle) < 0.55 * min(line.height, before.height)
-    return is_level and line.box[0] > (before.box[0] + before.box[2]) / 2
-
-
-def rows_by_position(lines: Iterable[Line]) -> tuple[Row, ...]:
-    """Each line joins its nearest left neighbour, so a row may follow a skewed scan."""
-    rows: list[list[Line]] = []
-    for line in sorted(lines, key=lambda line: line.box[0]):
-        if fitting := [row for row in rows if _follows(line, row[-1])]:
-            min(fitting, key=lambda row: abs(row[-1].middle - line.middle)).append(line)
-        else:
-            rows.append([line])
-    return tuple(map(tuple, sorted(rows, key=lambda row: row[0].middle)))
-
-
-def rows_as_written(lines: Iterable[Line]) -> tuple[Row, ...]:
-    """Keeps the author's order, in which columns of prose come one after the other."""
-    rows: list[list[Line]] = []
-    for line in lines:
-        if rows and _follows(line, rows[-1][-1]):
-            rows[-1].append(line)
-        else:
-            rows.append([line])
-    return tuple(map(tuple, rows))

@@ -1,1 +1,1 @@
-"""The disposable part: a loaded model, its caches and its scheduler."""
+"""The child's side of an engine process: a loaded model, its caches and its scheduler."""

@@ -5,7 +5,7 @@ import os
 import threading
 
 from mplug_docowl.errors import DocOwlError, describe
-from mplug_docowl.runtime.child import Parent
+from mplug_docowl.system.child import Parent
 
 
 def main() -> None:

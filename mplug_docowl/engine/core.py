@@ -9,13 +9,14 @@ from typing import Protocol
 
 import torch
 
-from mplug_docowl.engine import loading
+from mplug_docowl.engine.generation_job import GenerationJob
 from mplug_docowl.engine.job import Job
-from mplug_docowl.engine.messages import (
+from mplug_docowl.engine.native_runner import NativeRunner
+from mplug_docowl.engine.scoring_job import ScoringJob
+from mplug_docowl.engine.transformers_runner import TransformersRunner
+from mplug_docowl.engine_messages import (
     Cancel,
     Command,
-    EngineOptions,
-    Generation,
     Int8Failed,
     Outcome,
     Pixels,
@@ -23,18 +24,20 @@ from mplug_docowl.engine.messages import (
     Ready,
     Reply,
     Report,
-    Traits,
 )
-from mplug_docowl.engine.native import NativeRunner
+from mplug_docowl.engine_options import EngineOptions
 from mplug_docowl.errors import DocOwlError, describe
+from mplug_docowl.generation import Generation, ModelProfile, Scoring
+from mplug_docowl.models import loading
 from mplug_docowl.models.checkpoint import Checkpoint
 from mplug_docowl.models.compiler import KernelFailure
 from mplug_docowl.models.hub import find_model
+from mplug_docowl.models.imports import probe_flex_import
+from mplug_docowl.models.transformers_family import TransformersFamily
 from mplug_docowl.models.vocabulary import Vocabulary
 from mplug_docowl.protocol import Progress
-from mplug_docowl.runtime import heap
-from mplug_docowl.runtime.imports import probe_flex_import
 from mplug_docowl.storage import DiskCache
+from mplug_docowl.system import heap
 
 _PULSE_S = 0.25
 
@@ -42,7 +45,7 @@ log = logging.getLogger(__name__)
 
 
 class Runner(Protocol):
-    traits: Traits
+    profile: ModelProfile
     vocabulary: Vocabulary
 
     @property
@@ -80,7 +83,7 @@ class Engine:
         try:
             runner = self._load()
             heap.trim()
-            while self._obey(runner):
+            while self._take_commands(runner):
                 runner.step()
                 self._jobs = {id_: job for id_, job in self._jobs.items() if not job.is_over}
             runner.close()
@@ -103,10 +106,10 @@ class Engine:
         runtime = self._runtime = loading.choose_runtime(options, self._fall_back, self._pulse)
         is_native = options.backend == "auto" and loading.native_family(checkpoint)
         if options.backend != "native" and not is_native:
-            from mplug_docowl.engine.foreign import TransformersRunner
-
             loading.settle_attention(runtime, options, flex_problem())
-            return TransformersRunner(checkpoint, options, runtime, self._fall_back)
+            return TransformersRunner(
+                TransformersFamily(checkpoint, options, runtime, self._fall_back)
+            )
         family = loading.load_family(
             checkpoint, options, runtime, self._fall_back, self._pulse, owns_process=True
         )
@@ -115,7 +118,7 @@ class Engine:
         fingerprint = loading.fingerprint(checkpoint, options, self._runtime.precision)
         return NativeRunner(family, options, self._disk, fingerprint, self._fall_back)
 
-    def _obey(self, runner: Runner) -> bool:
+    def _take_commands(self, runner: Runner) -> bool:
         """Takes all waiting commands, and waits for one while there is nothing else to do."""
         is_trimmed = False
         while True:
@@ -135,9 +138,11 @@ class Engine:
                 self._dispatch(command, runner)
 
     def _dispatch(self, command: Command, runner: Runner) -> None:
+        send = partial(self._reply, command.id)
         if isinstance(command, Generation):
-            send = partial(self._reply, command.id)
-            self._jobs[command.id] = Job(command, runner.vocabulary, send)
+            self._jobs[command.id] = GenerationJob(command, runner.vocabulary, send)
+        elif isinstance(command, Scoring):
+            self._jobs[command.id] = ScoringJob(command, runner.vocabulary, send)
         if (job := self._jobs.get(command.id)) is None:
             return
         if isinstance(command, Cancel):
@@ -171,7 +176,7 @@ class Engine:
     def _announce(self, runner: Runner) -> None:
         precision = self._runtime.precision
         ready = Ready(
-            runner.traits,
+            runner.profile,
             self._runtime.attention.name,
             str(precision.device),
             str(precision.dtype).removeprefix("torch."),

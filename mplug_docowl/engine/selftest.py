@@ -1,5 +1,10 @@
-"""Tries the device, the dtype and every kernel on a small tensor."""
+"""Tries the device, the dtype and every kernel on a small tensor.
 
+`python -m mplug_docowl.engine.selftest DEVICE DTYPE` prints each check as a line of JSON.
+"""
+
+import json
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,9 +14,9 @@ import torch
 from mplug_docowl.errors import describe
 from mplug_docowl.models import int8
 from mplug_docowl.models.compiler import Compiler
-from mplug_docowl.runtime.attention import KERNELS, Kernel, sample_inputs
-from mplug_docowl.runtime.device import choose_device, choose_dtype
-from mplug_docowl.runtime.imports import flex_import_problem
+from mplug_docowl.models.device import choose_device, choose_dtype
+from mplug_docowl.models.imports import flex_import_problem
+from mplug_docowl.models.kernels import KERNELS, Kernel, sample_inputs
 from mplug_docowl.storage import DiskCache
 
 
@@ -47,3 +52,8 @@ def _check_attention(kernel: Kernel, device: torch.device, dtype: torch.dtype) -
     tolerance = 1e-4 if dtype == torch.float32 else 0.05
     if not torch.allclose(kernel(*inputs).cpu().double(), scores.softmax(-1) @ v, atol=tolerance):
         raise ArithmeticError("it computed a wrong result")
+
+
+if __name__ == "__main__":
+    for check in check_hardware(*sys.argv[1:]):
+        print(json.dumps(check), flush=True)

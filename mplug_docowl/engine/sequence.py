@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mplug_docowl.engine.image_cache import Encoding
 from mplug_docowl.engine.job import Job
-from mplug_docowl.engine.prefixes import Label, Prefix
-from mplug_docowl.engine.views import View
-from mplug_docowl.models.family import Family, PageEnd, PromptItem, Slot
+from mplug_docowl.engine.prefix_cache import Label, Prefix
+from mplug_docowl.models.family import CachePoint, Family, PromptItem, Slot
 from mplug_docowl.models.kv import KVCache
 
 _PICTURE = -1
@@ -18,11 +18,11 @@ _PICTURE = -1
 @dataclass(eq=False)
 class Sequence:
     job: Job
-    views: dict[str, View]
+    encodings: dict[str, Encoding]
     labels: list[Label] = field(default_factory=list)
     ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     slots: dict[int, Slot] = field(default_factory=dict)  # by first position
-    page_end: int = 0
+    num_shared: int = 0
     prefix: Prefix | None = None
     is_decoding: bool = False
 
@@ -31,11 +31,11 @@ class Sequence:
             if isinstance(item, Slot):
                 self.slots[len(self.labels)] = item
                 self.labels += [f"{item.picture_key}/{item.index}"] * slot_length
-            elif isinstance(item, PageEnd):
-                self.page_end = len(self.labels)
+            elif isinstance(item, CachePoint):
+                self.num_shared = len(self.labels)
             else:
                 self.labels.append(item)
-        self.page_end = min(self.page_end, len(self.labels) - 1)  # the last is always computed
+        self.num_shared = min(self.num_shared, len(self.labels) - 1)  # the last is always computed
         self.ids = np.array([n if isinstance(n, int) else _PICTURE for n in self.labels])
 
     def append(self, token_id: int) -> None:
@@ -50,12 +50,17 @@ class Sequence:
         return self.prefix.cache
 
     @property
+    def is_running(self) -> bool:
+        """Whether it holds a cache."""
+        return self.prefix is not None
+
+    @property
     def num_computed(self) -> int:
         return self.prefix.cache.length if self.prefix else 0
 
     @property
     def num_tiles_left(self) -> int:
-        return sum(len(view.tiles) for view in self.views.values())
+        return sum(len(encoding.tiles) for encoding in self.encodings.values())
 
     def embed(self, family: Family, start: int, end: int) -> tuple[Tensor, Tensor | None]:
         """The embeddings of a span, and which of them are of a picture, if any are."""
@@ -64,7 +69,7 @@ class Sequence:
         for first, slot in self.slots.items():
             low, high = max(first, start), min(first + family.slot_length, end)
             if low < high:
-                vectors = self.views[slot.picture_key].slots
+                vectors = self.encodings[slot.picture_key].slots
                 assert vectors is not None
                 x[low - start : high - start] = vectors[slot.index, low - first : high - first]
                 is_image = ids == _PICTURE

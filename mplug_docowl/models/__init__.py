@@ -1,1 +1,1 @@
-"""Models in plain torch: one Llama decoder, and a vision front end for each family."""
+"""Each family and its profile: one Llama decoder with our front ends, or transformers' code."""

@@ -12,6 +12,21 @@ def from_config(cls: Any, config: dict[str, Any]) -> Any:
 
 
 @dataclass(frozen=True)
+class RopeScaling:
+    """Llama 3.1's: slow rotations are slowed by `factor`, and fast ones are left alone."""
+
+    factor: float
+    low_freq_factor: float
+    high_freq_factor: float
+    original_max_position_embeddings: int
+
+
+def _rope(config: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
+    return rope.get("rope_type", rope.get("type", "default")), rope
+
+
+@dataclass(frozen=True)
 class LlamaConfig:
     vocab_size: int = 32000
     hidden_size: int = 4096
@@ -22,6 +37,7 @@ class LlamaConfig:
     head_dim: int = 128
     rms_norm_eps: float = 1e-6
     rope_theta: float = 10000.0
+    rope_scaling: RopeScaling | None = None
     max_position_embeddings: int = 2048
 
     @property
@@ -40,9 +56,8 @@ class LlamaConfig:
     @staticmethod
     def unsupported(config: dict[str, Any]) -> list[str]:
         """The settings in a config that this decoder does not implement."""
-        rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
         found = {
-            "rope scaling": rope.get("rope_type", rope.get("type", "default")) != "default",
+            "rope scaling": _rope(config)[0] not in ("default", "llama3"),
             "hidden_act": config.get("hidden_act", "silu") != "silu",
             "attention_bias": config.get("attention_bias"),
             "mlp_bias": config.get("mlp_bias"),
@@ -54,7 +69,9 @@ class LlamaConfig:
         if names := cls.unsupported(config):
             raise DocOwlError("model_load_failed", f"unsupported setting: {', '.join(names)}")
         heads = config.get("num_attention_heads", cls.num_attention_heads)
+        kind, rope = _rope(config)
         derived = {
+            "rope_scaling": from_config(RopeScaling, rope) if kind == "llama3" else None,
             "num_key_value_heads": config.get("num_key_value_heads") or heads,
             "head_dim": config.get("head_dim") or config.get("hidden_size", 4096) // heads,
         }

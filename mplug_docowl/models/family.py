@@ -9,7 +9,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
-from mplug_docowl.engine.messages import Message, Traits
+from mplug_docowl.generation import Message, ModelProfile, Trust
 from mplug_docowl.models.llama import Llama
 from mplug_docowl.models.tiles import Grid
 from mplug_docowl.models.vocabulary import Vocabulary
@@ -24,16 +24,18 @@ class Slot:
     index: int
 
 
-class PageEnd:
-    """Marks the end of a picture and its text: the prompt so far is worth keeping."""
+class CachePoint:
+    """Marks the end of a picture and its text: other prompts will share everything so far."""
 
 
-PromptItem = int | Slot | PageEnd
+PromptItem = int | Slot | CachePoint
 
 
 class Family(Protocol):
     decoder: Llama
-    traits: Traits
+    profile: ModelProfile
+    context_length: int
+    prefers_int8: bool  # on a CPU, unless the user says otherwise
     vocabulary: Vocabulary
     slot_length: int
     is_unused: Callable[[str], bool]  # whether a stored tensor is known to play no part
@@ -47,6 +49,11 @@ class Family(Protocol):
         """All of a picture's tiles as [slots, slot_length, D]."""
 
     def prompt(self, messages: Sequence[Message], grids: dict[str, Grid]) -> list[PromptItem]: ...
+
+
+def trust_by_width(hidden_size: int) -> Trust:
+    """Decoders of about two billion parameters and more are this wide."""
+    return "high" if hidden_size >= 2048 else "low"
 
 
 def normalise(

@@ -20,8 +20,8 @@ from torch import Tensor
 
 from mplug_docowl.errors import describe
 from mplug_docowl.models.compiler import Compiler
+from mplug_docowl.models.device import cpu_has
 from mplug_docowl.models.graph import MICROSOFT, Symbol
-from mplug_docowl.runtime.device import cpu_has
 
 _ROTATION_BLOCK = 32
 _TINY = 1e-20

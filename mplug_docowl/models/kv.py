@@ -1,5 +1,6 @@
 """The keys and values of one sequence."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -31,6 +32,10 @@ class Segment:
         layers, _, heads, _, d = self.data.shape
         return Segment(self.data.new_zeros(layers, 2, heads, capacity, d))
 
+    def narrow(self, count: int) -> "Segment":
+        """The first positions, in the same memory."""
+        return Segment(self.data.narrow(3, 0, count))
+
     def first(self, layer: int, count: int) -> tuple[Tensor, ...]:
         """The keys and the values of so many positions."""
         if count == self.capacity:
@@ -39,23 +44,23 @@ class Segment:
 
 
 class KVCache:
-    """A `page`, and then positions of the sequence's `own`. The first `length` are valid.
+    """A `shared` segment, and then positions of the sequence's `own`. The first `length` are valid.
 
-    A full page never changes, so all the sequences that ask about it hold the same one.
+    A full shared segment never changes, so all the sequences that begin alike hold the same one.
     """
 
-    def __init__(self, page: Segment, capacity: int) -> None:
-        self.page = page
-        self.own = page.blank(whole_blocks(max(capacity - page.capacity, 0)))
+    def __init__(self, shared: Segment, capacity: int) -> None:
+        self.shared = shared
+        self.own = shared.blank(whole_blocks(max(capacity - shared.capacity, 0)))
         self.length = 0
 
     @property
     def capacity(self) -> int:
-        return self.page.capacity + self.own.capacity
+        return self.shared.capacity + self.own.capacity
 
     def reserve(self, length: int) -> None:
         if length > self.capacity:
-            grown = self.own.blank(whole_blocks(length - self.page.capacity))
+            grown = self.own.blank(whole_blocks(length - self.shared.capacity))
             grown.data[:, :, :, : self.own.capacity] = self.own.data
             self.own = grown
 
@@ -69,5 +74,15 @@ class KVCache:
                     target.data.narrow(3, start - target_start, end - start).copy_(copied)
         self.length = length
 
+    def fork(self, rooms: Sequence[int]) -> list["KVCache"]:
+        """Caches that each go on from here for so many positions, leaving this one as it is."""
+        shared = self.shared if self.shared.capacity else self.own.narrow(self.length)
+        forks = [KVCache(shared, self.length + room) for room in rooms]
+        for fork in forks:
+            fork.length = self.length
+            if shared is self.shared:
+                fork.copy_prefix(self, self.length)
+        return forks
+
     def _segments(self) -> list[tuple[Segment, int]]:
-        return [(self.page, 0), (self.own, self.page.capacity)]
+        return [(self.shared, 0), (self.own, self.shared.capacity)]

@@ -1,5 +1,6 @@
 """The one Llama decoder. It takes embeddings, so it knows nothing about pictures."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mplug_docowl.models.attending import Attending, Span
+from mplug_docowl.models.attention import DecoderAttention, Span
 from mplug_docowl.models.blocks import Block, Branches, TwoBranchBlock, rms_norm
 from mplug_docowl.models.config import LlamaConfig
 from mplug_docowl.models.graph import Symbol
+from mplug_docowl.models.kernels import Attention
 from mplug_docowl.models.kv import KVCache, Segment
 from mplug_docowl.models.weights import Precision, Stage, Weights
-from mplug_docowl.runtime.attention import Attention
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,18 @@ class Runtime:
     precision: Precision
     attention: Attention
     pulse: Callable[[], None]
+
+
+def _frequencies(config: LlamaConfig) -> Tensor:
+    """RoPE's angle for each position, [d / 2]."""
+    plain = 1.0 / config.rope_theta ** (torch.arange(0, config.head_dim, 2) / config.head_dim)
+    if (scaling := config.rope_scaling) is None:
+        return plain
+    turns = plain * scaling.original_max_position_embeddings / math.tau
+    span = scaling.high_freq_factor - scaling.low_freq_factor
+    return (plain / scaling.factor).lerp(
+        plain, ((turns - scaling.low_freq_factor) / span).clamp(0, 1)
+    )
 
 
 def _rotate(x: Any, cos: Tensor, sin: Tensor, config: LlamaConfig) -> Any:
@@ -91,21 +104,20 @@ class Llama:
         project = weights.linear(outputs, config.hidden_size)
         self.head = weights.fuse(lambda x: project(norm(x)))
         precision = runtime.precision
-        exponents = torch.arange(0, config.head_dim, 2) / config.head_dim
-        self._frequencies = (1.0 / config.rope_theta**exponents).to(precision.device)
+        self._frequencies = _frequencies(config).to(precision.device)
         compiler = None if runtime.attention.name == "flex" else precision.compiler
-        self._attending = Attending(config, precision, runtime.attention, compiler)
+        self._attention = DecoderAttention(config, precision, runtime.attention, compiler)
 
     @property
     def cache_bytes_per_position(self) -> int:
         c, size = self.config, self.runtime.precision.cache_dtype.itemsize
         return c.num_hidden_layers * 2 * c.kv_width * size
 
-    def new_cache(self, capacity: int, page_length: int = 0) -> KVCache:
+    def new_cache(self, capacity: int, shared_length: int = 0) -> KVCache:
         c, precision = self.config, self.runtime.precision
-        shape = (c.num_hidden_layers, 2, c.num_key_value_heads, page_length, c.head_dim)
-        page = torch.zeros(shape, device=precision.device, dtype=precision.cache_dtype)
-        return KVCache(Segment(page), capacity)
+        shape = (c.num_hidden_layers, 2, c.num_key_value_heads, shared_length, c.head_dim)
+        shared = torch.zeros(shape, device=precision.device, dtype=precision.cache_dtype)
+        return KVCache(Segment(shared), capacity)
 
     def extend(self, x: Tensor, spans: Sequence[Span], is_image: Tensor | None = None) -> Tensor:
         """Appends positions to several sequences at once, and returns their states for `head`.
@@ -129,7 +141,7 @@ class Llama:
         is_image: Tensor | None = None,
         is_replayed: bool = False,
     ) -> Tensor:
-        attend = self._attending.plan(spans, positions, is_replayed)
+        attend = self._attention.plan(spans, positions, is_replayed)
         angles = positions[None, :, None] * self._frequencies
         shared: list[Any] = [angles.cos().to(x.dtype), angles.sin().to(x.dtype)]
         if self._two_branch and is_image is not None:

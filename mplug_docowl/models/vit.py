@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.models.kernels import Attention
 from mplug_docowl.models.weights import Layer, Weights, layer_norm
-from mplug_docowl.runtime.attention import Attention
 
 _CPU_ROWS_PER_BLOCK = 256  # keeps the wide middle of the MLP in cache
 

@@ -16,6 +16,10 @@ class Vocabulary:
         """The tokenizer as llguidance sees it."""
         return self._make_guide()
 
+    def encode(self, text: str) -> list[int]:
+        """As plain text, in the middle of a prompt."""
+        return self.guide.tokenize_str(text)
+
     def piece(self, token_id: int) -> bytes:
         """A special token gives its name: some models write their markup with them."""
         return self.guide.decode_bytes([token_id])

@@ -15,31 +15,31 @@ BROKEN = dict(x.split("=", 1) for x in os.environ.get("BREAK_IMPORTS", "").split
 
 def poison(module):
     """A prompt with POISON in it takes the engine down at its third token."""
-    choose = module.Job.choose
+    choose = module.GenerationJob.choose
 
     def fatal(job, logits):
-        if len(job.output) == 2 and "POISON" in repr(job.generation.messages):
+        if len(job.output) == 2 and "POISON" in repr(job.prompt.messages):
             os.kill(os.getpid(), signal.SIGKILL)
         return choose(job, logits)
 
-    module.Job.choose = fatal
+    module.GenerationJob.choose = fatal
 
 
 def slow(module):
     """Each token takes long enough for a test to act in mid-answer."""
-    choose = module.Job.choose
-    module.Job.choose = lambda job, logits: time.sleep(0.01) or choose(job, logits)
+    choose = module.GenerationJob.choose
+    module.GenerationJob.choose = lambda job, logits: time.sleep(0.01) or choose(job, logits)
 
 
 def slow_layers(module):
     """A prompt takes seconds, as on a large model."""
-    plan = module.Attending.plan
+    plan = module.DecoderAttention.plan
 
-    def delayed(attending, spans, positions, is_replayed):
-        attend = plan(attending, spans, positions, is_replayed)
+    def delayed(attention, spans, positions, is_replayed):
+        attend = plan(attention, spans, positions, is_replayed)
         return lambda *inputs: time.sleep(0.5 * (len(positions) > 20)) or attend(*inputs)
 
-    module.Attending.plan = delayed
+    module.DecoderAttention.plan = delayed
 
 
 def slow_disk(module):
@@ -89,14 +89,14 @@ def refuse_telemetry(_module):
 
 
 TARGETS = {
-    poison: "mplug_docowl.engine.job",
-    slow: "mplug_docowl.engine.job",
-    slow_layers: "mplug_docowl.models.attending",
+    poison: "mplug_docowl.engine.generation_job",
+    slow: "mplug_docowl.engine.generation_job",
+    slow_layers: "mplug_docowl.models.attention",
     slow_disk: "mplug_docowl.storage",
-    sdpa_fails: "mplug_docowl.runtime.attention",
+    sdpa_fails: "mplug_docowl.models.kernels",
     int8_fails: "onnxruntime",
     refuse_telemetry: "onnxruntime.capi._ld_preload",
-    bad_decoder: "mplug_docowl.documents.images",
+    bad_decoder: "mplug_docowl.documents.formats.images",
 }
 WANTED = [globals()[name] for name in os.environ.get("FAULTS", "").split()]
 

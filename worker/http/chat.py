@@ -12,7 +12,7 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Candidate, Done, Progress, Token
 from worker.http.call import KEEP_ALIVE_S, Call, TheNode, ThisCall
 from worker.http.chat_request import ChatRequest
-from worker.http.errors import error_body
+from worker.http.error_replies import error_body
 from worker.node import resolve_model
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
@@ -81,9 +81,10 @@ def _logprobs(tokens: Sequence[Token]) -> Json:
     def entry(candidate: Candidate) -> Json:
         return {"token": candidate.text, "logprob": candidate.logprob, "bytes": candidate.piece}
 
-    return {
-        "content": [entry(t.chosen) | {"top_logprobs": list(map(entry, t.top))} for t in tokens]
-    }
+    entries = (
+        entry(t.chosen) | {"top_logprobs": list(map(entry, t.top))} for t in tokens if t.chosen
+    )
+    return {"content": list(entries)}
 
 
 async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:

@@ -120,6 +120,7 @@ class ChatRequest(Body):
             frequency_penalty=self.frequency_penalty,
             repetition_penalty=self.repetition_penalty,
             top_logprobs=self.top_logprobs,
+            needs_logprobs=self.logprobs,
             **bodies.seeded(self.seed, services.settings),
         )
         schema = self.response_format.to_schema()

@@ -14,7 +14,7 @@ from mplug_docowl.protocol import Done, Request, Sampling, Token, Turn
 from mplug_docowl.templated import parse_prompt
 from worker.http import bodies
 from worker.http.call import Call, TheNode, ThisCall
-from worker.http.errors import STATUS, from_validation
+from worker.http.error_replies import STATUS, from_validation
 from worker.http.inputs import inline_file
 from worker.membership import WorkerStatus, worker_status
 
@@ -80,6 +80,7 @@ class Generate(bodies.Body):
             frequency_penalty=self.frequency_penalty,
             repetition_penalty=self.repetition_penalty,
             top_logprobs=self.logprobs or 0,
+            needs_logprobs=self.logprobs is not None,
             **bodies.seeded(self.seed, call.services.settings),
         )
         return Request("chat", parse_prompt(self.prompt, files), self.model, sampling)
@@ -135,8 +136,8 @@ async def _frames(given: Json, call: Call) -> AsyncIterator[Json]:
 def _logprobs(tokens: list[Token], offset: int) -> Json:
     return {
         "text_offset": list(accumulate((len(t.text) for t in tokens), initial=offset))[:-1],
-        "tokens": [token.chosen.text for token in tokens],
-        "token_logprobs": [token.chosen.logprob for token in tokens],
+        "tokens": [token.chosen.text if token.chosen else token.text for token in tokens],
+        "token_logprobs": [token.chosen and token.chosen.logprob for token in tokens],
         "top_logprobs": [{c.text: c.logprob for c in token.top} for token in tokens],
     }
 

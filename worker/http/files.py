@@ -8,9 +8,9 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from mplug_docowl.documents.references import select_pages
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, Request, Turn
+from mplug_docowl.retrieval.references import select_pages
 from worker.http.bodies import Body
 from worker.http.call import Shared, ThisCall
 from worker.services import Services
@@ -40,7 +40,9 @@ def _described(upload: Upload) -> dict[str, Any]:
 async def _open(services: Services, upload: Upload) -> "Document":
     from mplug_docowl.documents.document import Document  # slow, and not needed to start
 
-    return await Document.open(upload.ref(), services.uploads.locate(upload.ref()), services.shelf)
+    return await Document.open(
+        upload.ref(), services.uploads.locate(upload.ref()), services.resources
+    )
 
 
 @router.post("")

@@ -14,13 +14,18 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mplug_docowl.errors import DocOwlError
-from worker.http.errors import error_response
+from worker.http.error_replies import error_response
 from worker.settings import Settings
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _LOGGED = ("/v1/", "/internal/run", "/worker_generate", "/invocations")
 
 log = logging.getLogger(__name__)
+
+
+def route_path(scope: Scope) -> str:
+    """The path below `--root-path`, with which the guard has made every path begin."""
+    return str(scope["path"].removeprefix(scope["root_path"]))
 
 
 class Guard:

@@ -8,10 +8,10 @@ from pydantic import Field, ValidationError
 
 from mplug_docowl.errors import DocOwlError
 from worker.http import bodies, chat, probes
-from worker.http.ask import Question
+from worker.http.ask_routes import Question
 from worker.http.call import Call, ThisCall
 from worker.http.chat_request import ChatRequest
-from worker.http.errors import from_validation
+from worker.http.error_replies import from_validation
 from worker.http.inputs import inline_file
 
 

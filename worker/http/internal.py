@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Event, Request
 from worker.http.call import Shared, ThisCall
-from worker.http.errors import error_body
+from worker.http.error_replies import error_body
 
 router = APIRouter(prefix="/internal", include_in_schema=False)
 

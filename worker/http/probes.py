@@ -11,10 +11,10 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette._utils import get_route_path
 from starlette.types import Scope
 
 from worker.http.call import Shared, TheNode
+from worker.http.guard import route_path
 from worker.node import ModelStatus, Node, resolve_model
 
 router = APIRouter(tags=["probes"])
@@ -26,7 +26,7 @@ _UNREADY: dict[int | str, dict[str, Any]] = {503: {"description": "Not ready, wi
 
 
 def is_probe(scope: Scope) -> bool:
-    path = get_route_path(scope)
+    path = route_path(scope)
     is_listed = path in (*_LIVE, *_READY, os.environ.get("AIP_HEALTH_ROUTE"))
     return scope["method"] in ("GET", "HEAD") and (is_listed or bool(_OTHER_PROBES.fullmatch(path)))
 

@@ -8,9 +8,9 @@ from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
-from mplug_docowl.engine.messages import Message, Picture
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.models.family import PageEnd, PromptItem, Slot
+from mplug_docowl.generation import Message, Picture
+from mplug_docowl.models.family import CachePoint, PromptItem, Slot
 from mplug_docowl.models.tiles import Grid
 
 _IMAGE = "<image>"
@@ -47,7 +47,9 @@ class Prompter:
         parts = [part for message in messages for part in message.parts]
         if messages[0].role == "raw":
             for part in parts:
-                yield from self._markup(part) if isinstance(part, str) else self._page(part, grids)
+                yield from (
+                    self._markup(part) if isinstance(part, str) else self._picture(part, grids)
+                )
             return
         markup = re.split(f"{_IMAGE}|{_TEXT}", self._render(messages))
         if len(markup) != len(parts) + 1:
@@ -56,7 +58,7 @@ class Prompter:
             )
         for before, part in zip(markup, parts, strict=False):
             yield from self._markup(before)
-            yield from [part] if isinstance(part, str) else self._page(part, grids)
+            yield from [part] if isinstance(part, str) else self._picture(part, grids)
         yield from self._markup(markup[-1])
 
     def _render(self, messages: Sequence[Message]) -> str:
@@ -73,7 +75,7 @@ class Prompter:
     def _markup(self, text: str) -> Iterator[str | int]:
         return (self._controls.get(p, p) for p in self._control_pattern.split(text) if p)
 
-    def _page(self, picture: Picture, grids: dict[str, Grid]) -> Iterator[str | PromptItem]:
+    def _picture(self, picture: Picture, grids: dict[str, Grid]) -> Iterator[str | PromptItem]:
         rows, columns = grids[picture.key]
         for row in range(rows):
             for column in range(columns):
@@ -83,4 +85,4 @@ class Prompter:
         yield from self._markup(("\n" if rows else "") + f"{_FENCE}<global-img>")
         yield Slot(picture.key, rows * columns)
         yield from self._markup(_FENCE)
-        yield from (picture.text, PageEnd())
+        yield from (picture.text, CachePoint())

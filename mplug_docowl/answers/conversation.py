@@ -1,0 +1,36 @@
+"""A free conversation about any number of files, and reading files ahead of their questions."""
+
+from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.protocol import Done, Turn, Usage
+
+_PAGES_PER_FILE = 3  # or more, for a model that is made for more at once
+
+
+async def chat(inquiry: Inquiry) -> Done:
+    """A short file is shown whole; of a longer one, the pages that best match the last question."""
+    request, profile = inquiry.request, inquiry.profile
+    asked = (turn.text for turn in reversed(request.turns) if turn.role in ("user", "raw"))
+    question = next(asked, "")
+    limit = max(_PAGES_PER_FILE, profile.pages_per_prompt)
+    limit = min(limit, profile.max_pictures or limit)
+    shown = []
+    for file in inquiry.documents:
+        pages = [page for page in inquiry.selected if page.file == file]
+        if len(pages) > limit:
+            ranking = await inquiry.rank(pages, question)
+            pages = ranking.pages[: min(ranking.num_named or limit, limit)]
+        shown += sorted(pages, key=lambda page: page.number)
+    done, _ = await inquiry.generate(
+        request.turns, shown, question, stream=True, schema=request.schema
+    )
+    return done
+
+
+async def prepare(inquiry: Inquiry) -> Done:
+    """Does what any question will need: indexes many pages, or reads a single one."""
+    pages = (await inquiry.rank(inquiry.selected, "")).pages
+    if len(pages) == 1 and inquiry.profile.caches_pictures:
+        await inquiry.generate([Turn("user", (pages[0].file, ""))], pages, "", max_tokens=0)
+    elif len(pages) == 1:
+        await inquiry.page(pages[0])
+    return Done("", "stop", Usage())

@@ -1,0 +1,159 @@
+"""One request's access to its model and its documents."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from PIL.Image import Image
+
+from mplug_docowl.answers.presenting import TEXT_CHARS, Shown, present
+from mplug_docowl.documents.document import Document
+from mplug_docowl.documents.page import Page, PageRef
+from mplug_docowl.documents.resources import Resources
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.generation import Generation, Message, Model, ModelProfile, Picture
+from mplug_docowl.options import Options
+from mplug_docowl.protocol import Box, Done, Emit, FileRef, Progress, Request, Token, Turn, Usage
+from mplug_docowl.retrieval.ranking import Ranker, Ranking
+
+
+@dataclass
+class Inquiry:
+    request: Request
+    resources: Resources
+    model: Model
+    profile: ModelProfile
+    documents: dict[FileRef, Document]
+    selected: list[PageRef]  # the pages that the request allows, file by file
+    emit: Emit
+    usage: Usage = field(default_factory=Usage)
+    pages_read: list[PageRef] = field(default_factory=list)
+
+    @property
+    def options(self) -> Options:
+        return self.resources.options
+
+    async def page(self, ref: PageRef) -> Page:
+        return await self.documents[ref.file].page(ref.number)
+
+    async def rank(self, pages: list[PageRef], question: str) -> Ranking:
+        if len(pages) == 1:
+            return Ranking(pages)
+        numbers = by_file(pages)
+
+        async def build() -> Ranker:
+            documents = {file: self.documents[file] for file in numbers}
+            summaries = {f: await d.summaries(numbers[f], self.emit) for f, d in documents.items()}
+            num_pages = {file: document.outline.num_pages for file, document in documents.items()}
+            return await asyncio.to_thread(Ranker, summaries, num_pages)
+
+        store = self.resources.store
+        ranker = await store.remember(("ranker", numbers), build, lambda made: made.num_bytes)
+        return ranker.rank(question)
+
+    async def generate(
+        self,
+        turns: Sequence[Turn],
+        pages: Sequence[PageRef],
+        question: str,
+        *,
+        stream: bool = False,
+        max_tokens: int | None = None,
+        schema: dict[str, Any] | None = None,
+        region: Box | None = None,
+    ) -> tuple[Done, list[Token]]:
+        """Shows each page in its file's place. Only one generation of a request may `stream`.
+
+        Text that we added ourselves is shortened before a prompt is called too long.
+        """
+        tokens = list(self.request.resume) if stream else []
+        sampling = self.request.sampling
+        if max_tokens is not None:
+            sampling = replace(sampling, max_tokens=max_tokens)
+
+        def on_event(event: Progress | Token) -> None:
+            if isinstance(event, Token):
+                tokens.append(event)
+            if stream or isinstance(event, Progress):
+                self.emit(event)
+
+        async def render(key: str) -> Image:
+            return await next(s for s in shown.values() if s.picture.key == key).render()
+
+        if self.profile.takes_page_text and not self.options.exact:
+            turns = list(map(_files_first, turns))
+        max_chars = TEXT_CHARS
+        while True:
+            shown = await self._present(pages, question, max_chars, region)
+            generation = Generation(
+                _messages(turns, shown),
+                sampling,
+                schema,
+                tuple(tokens),
+                count_only=self.request.kind == "count",
+                is_streamed=stream,
+            )
+            self._check_pictures(len(generation.pictures))
+            try:
+                done = await self.model.generate(generation, render, on_event)
+            except DocOwlError as error:
+                longest = max((len(picture.text) for picture in generation.pictures), default=0)
+                if error.code != "context_length_exceeded" or not longest:
+                    raise
+                max_chars = min(max_chars, longest) // 2
+            else:
+                self.usage += done.usage
+                return done, tokens
+
+    async def _present(
+        self, pages: Sequence[PageRef], question: str, max_chars: int, region: Box | None
+    ) -> dict[PageRef, Shown]:
+        shown = {}
+        for page in pages:
+            self.emit(Progress("reading"))
+            if page not in self.pages_read:
+                self.pages_read.append(page)
+            shown[page] = await present(
+                self.documents[page.file], page.number, self.profile, question, max_chars, region
+            )
+        return shown
+
+    def _check_pictures(self, count: int) -> None:
+        if (limit := self.profile.max_pictures) is not None and count > limit:
+            raise DocOwlError(
+                "limit_exceeded",
+                f"the request has {count} pictures, and this model takes {limit} in a conversation",
+            )
+
+
+def by_file(pages: Sequence[PageRef]) -> dict[FileRef, list[int]]:
+    numbers: dict[FileRef, list[int]] = {}
+    for page in pages:
+        numbers.setdefault(page.file, []).append(page.number)
+    return numbers
+
+
+def _files_first(turn: Turn) -> Turn:
+    """A page that comes before its question is cached for the next one.
+
+    Several texts may each refer to the picture beside them, so their order is kept.
+    """
+    if turn.role == "raw" or sum(isinstance(part, str) for part in turn.parts) != 1:
+        return turn
+    return replace(turn, parts=tuple(sorted(turn.parts, key=lambda part: isinstance(part, str))))
+
+
+def _messages(turns: Sequence[Turn], shown: dict[PageRef, Shown]) -> tuple[Message, ...]:
+    messages = []
+    for turn in turns:
+        parts: list[str | Picture] = []
+        for part in turn.parts:
+            if isinstance(part, str):
+                parts.append(part)
+            else:
+                parts += (s.picture for page, s in shown.items() if page.file == part)
+        if turn is turns[-1] and turn.role == "user" and isinstance(parts[-1], str):
+            parts[-1] = "".join(s.reminder for s in shown.values()) + parts[-1]
+        messages.append(Message(turn.role, tuple(parts)))
+    return tuple(messages)

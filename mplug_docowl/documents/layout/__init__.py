@@ -1,0 +1,1 @@
+"""From lines and their boxes to a page's structure, by pure functions."""

@@ -1,0 +1,26 @@
+"""What all the documents of one process share."""
+
+from mplug_docowl.documents.ocr.ocr_process import Ocr
+from mplug_docowl.documents.page_store import PageStore
+from mplug_docowl.options import Options
+from mplug_docowl.storage import DiskCache
+from mplug_docowl.system.sandbox import Sandbox
+
+
+class Resources:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.decoders = Sandbox(2, options.decode_timeout)
+        self.ocr = Ocr(options)
+        disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
+        self.store = PageStore(disk, lambda: self.ocr.variant)
+
+    @property
+    def degraded(self) -> list[str]:
+        return list(filter(None, [self.ocr.problem, self.store.problem]))
+
+    async def rest(self) -> None:
+        """Gives back the memory and the processes. They return when they are needed."""
+        await self.decoders.rest()
+        await self.ocr.rest()
+        self.store.rest()

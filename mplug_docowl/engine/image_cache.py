@@ -1,0 +1,74 @@
+"""Pictures as the decoder sees them, cached in memory and on disk."""
+
+from dataclasses import dataclass
+
+import torch
+from cachetools import LRUCache
+from PIL.Image import Image
+from safetensors.torch import load, save
+from torch import Tensor
+
+from mplug_docowl.generation import Picture
+from mplug_docowl.models.family import Family
+from mplug_docowl.models.tiles import Grid
+from mplug_docowl.storage import DiskCache, digest
+from mplug_docowl.system import heap
+
+_MEMORY_BYTES = 48 << 20
+
+
+@dataclass
+class Encoding:
+    """A picture on its way from `tiles`, through `features`, to `slots`."""
+
+    grid: Grid
+    tiles: list[Image]
+    features: list[Tensor]
+    slots: Tensor | None = None  # [slots, slot_length, D]
+
+
+class ImageCache:
+    def __init__(self, family: Family, disk: DiskCache, fingerprint: str) -> None:
+        self._family = family
+        self._disk = disk
+        self._fingerprint = fingerprint
+        self._memory: LRUCache[str, Encoding] = LRUCache(_MEMORY_BYTES, _size)
+
+    def find(self, picture: Picture) -> Encoding | None:
+        if encoding := self._memory.get(picture.key):
+            return encoding
+        if stored := self._disk.get(self._disk_key(picture)):
+            tensors = load(stored)
+            slots = tensors["slots"].to(self._family.decoder.runtime.precision.device)
+            return self._remember(picture, Encoding(Grid(*tensors["grid"].tolist()), [], [], slots))
+        return None
+
+    def cut(self, picture: Picture, image: Image) -> Encoding:
+        grid, tiles = self._family.cut(image, picture.max_tiles)
+        heap.trim()  # of the picture's larger copies
+        return Encoding(grid, tiles, [])
+
+    def advance(self, picture: Picture, encoding: Encoding, max_tiles: int) -> None:
+        """Encodes the next few tiles, and completes the encoding after the last."""
+        if tiles := encoding.tiles[:max_tiles]:
+            encoding.features += self._family.encode(tiles)
+            del encoding.tiles[:max_tiles]
+        if not encoding.tiles:
+            encoding.slots = self._family.join(torch.stack(encoding.features), encoding.grid)
+            encoding.features.clear()
+            heap.trim()  # before the prompt's keys and values take their room
+            self._remember(picture, encoding)
+            stored = save({"grid": torch.tensor(encoding.grid), "slots": encoding.slots.cpu()})
+            self._disk.put(self._disk_key(picture), [stored])
+
+    def _disk_key(self, picture: Picture) -> str:
+        return digest("view", self._fingerprint, picture.key)
+
+    def _remember(self, picture: Picture, encoding: Encoding) -> Encoding:
+        if _size(encoding) <= self._memory.maxsize:
+            self._memory[picture.key] = encoding
+        return encoding
+
+
+def _size(encoding: Encoding) -> int:
+    return 0 if encoding.slots is None else encoding.slots.nbytes

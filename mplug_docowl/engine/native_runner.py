@@ -1,0 +1,170 @@
+"""Computes, with our own models, what the scheduler asks for."""
+
+import logging
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from mplug_docowl.engine.decode import DecodeStep, accept
+from mplug_docowl.engine.generation_job import GenerationJob
+from mplug_docowl.engine.image_cache import ImageCache
+from mplug_docowl.engine.job import Job
+from mplug_docowl.engine.prefix_cache import PrefixCache
+from mplug_docowl.engine.scheduler import LARGE_STEP, SMALL_STEP, Scheduler
+from mplug_docowl.engine.scoring_job import ScoringJob
+from mplug_docowl.engine.sequence import Sequence
+from mplug_docowl.engine_options import EngineOptions
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.models.family import Family
+from mplug_docowl.models.memory import free_bytes, is_out_of_memory
+from mplug_docowl.protocol import Progress
+from mplug_docowl.storage import DiskCache
+
+_CACHED_POSITIONS = 1600  # by default: a long page or two short ones; others come from the disk
+_FORKS_PER_STEP = 16
+
+log = logging.getLogger(__name__)
+
+
+class NativeRunner:
+    def __init__(
+        self,
+        family: Family,
+        options: EngineOptions,
+        disk: DiskCache,
+        fingerprint: str,
+        on_fallback: Callable[[str], None],
+    ) -> None:
+        self.profile = family.profile
+        self.vocabulary = family.vocabulary
+        self._family = family
+        decoder = self._decoder = family.decoder
+        self._device = decoder.runtime.precision.device
+        max_bytes = _CACHED_POSITIONS * decoder.cache_bytes_per_position
+        if options.memory_cache_mb is not None:
+            max_bytes = options.memory_cache_mb << 20
+        elif self._device.type == "cuda":  # where the disk is slower than another prefill
+            max_bytes = max(max_bytes, free_bytes(self._device) // 8)
+        self._image_cache = ImageCache(family, disk, fingerprint)
+        self._prefix_cache = PrefixCache(decoder, disk, fingerprint, max_bytes)
+        self._decode = DecodeStep(decoder, options.speculate, on_fallback)
+        step_size = SMALL_STEP if self._device.type == "cpu" else LARGE_STEP
+        self._scheduler = Scheduler(options.max_batch, step_size, self._can_allocate)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._scheduler.sequences)
+
+    def add(self, job: Job) -> None:
+        """May only ask for pixels, in which case it is called again when they have come."""
+        pictures, cache = {p.key: p for p in job.prompt.pictures}, self._image_cache
+        in_use = {k: e for s in self._scheduler.sequences for k, e in s.encodings.items()}
+        found = {key: in_use.get(key) or cache.find(p) for key, p in pictures.items()}
+        job.ask_for_pixels({key for key, encoding in found.items() if encoding is None})
+        if job.awaited:
+            return
+        encodings = {k: e or cache.cut(pictures[k], job.images[k]) for k, e in found.items()}
+        job.images.clear()
+        sequence = Sequence(job, encodings)
+        items = self._family.prompt(job.prompt.messages, {k: e.grid for k, e in encodings.items()})
+        sequence.lay_out(items, self._family.slot_length)
+        if not sequence.labels:
+            raise DocOwlError("invalid_request", "the prompt is empty")
+        job.begin(sequence.ids.tolist(), self._family.context_length)
+        if not job.is_over:
+            for token_id in job.output:
+                sequence.append(token_id)
+            job.send(Progress("generating"))
+            self._scheduler.sequences.append(sequence)
+
+    def step(self) -> None:
+        self._retire()
+        try:
+            if batch := self._scheduler.schedule_decode():
+                self._decode(batch)
+                self._retire()
+            if sequence := self._scheduler.schedule_prefill():
+                self._prefill(sequence)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            self._shed_load()
+        self._retire()
+
+    def close(self) -> None:
+        self._prefix_cache.close()
+
+    def _can_allocate(self, sequence: Sequence) -> bool:
+        return 2 * self._prefix_cache.bytes_for(len(sequence.labels)) < free_bytes(self._device)
+
+    def _retire(self) -> None:
+        for sequence in self._scheduler.retire():
+            self._release(sequence)
+
+    def _release(self, sequence: Sequence) -> None:
+        if sequence.is_decoding:
+            self._decode.forget()
+        if sequence.prefix:
+            self._prefix_cache.release(sequence.prefix)
+        sequence.prefix, sequence.is_decoding = None, False
+
+    def _prefill(self, sequence: Sequence) -> None:
+        job = sequence.job
+        for picture in job.prompt.pictures:
+            if (encoding := sequence.encodings[picture.key]).slots is None:
+                self._image_cache.advance(picture, encoding, self._scheduler.step_size.num_tiles)
+                return
+        if sequence.prefix is None:
+            sequence.prefix = self._prefix_cache.acquire(sequence.labels, sequence.num_shared)
+            job.num_cached_tokens = sequence.num_computed
+        if isinstance(job, ScoringJob) and sequence.num_computed == len(sequence.labels):
+            self._score(sequence, job)
+            return
+        start, end = sequence.num_computed, self._scheduler.chunk_end(sequence)
+        x, is_image = sequence.embed(self._family, start, end)
+        hidden = self._decoder.extend(x, [(sequence.cache, end - start)], is_image)
+        if end == len(sequence.labels):
+            self._finish_prefill(sequence, hidden[-1:])
+
+    def _finish_prefill(self, sequence: Sequence, last_hidden: Tensor) -> None:
+        job = sequence.job
+        if isinstance(job, GenerationJob) and not job.max_tokens:
+            job.finish("length")
+            return
+        logits = self._decoder.head(last_hidden)
+        if isinstance(job, ScoringJob):
+            for number in job.unscored:
+                job.record(number, 0, logits)
+        else:
+            accept(sequence, logits[0])
+            sequence.is_decoding = True
+
+    def _score(self, sequence: Sequence, job: ScoringJob) -> None:
+        """Some continuations' later tokens, in one pass over forks of the prompt's cache."""
+        inputs: dict[int, list[int]] = {}
+        for number in job.unscored[:_FORKS_PER_STEP]:
+            if sum(map(len, inputs.values())) < self._scheduler.step_size.num_positions:
+                inputs[number] = job.continuations[number][:-1]
+        counts = list(map(len, inputs.values()))
+        ids = torch.tensor([token for row in inputs.values() for token in row], device=self._device)
+        spans = list(zip(sequence.cache.fork(counts), counts, strict=True))
+        logits = self._decoder.head(self._decoder.extend(self._decoder.embed(ids), spans))
+        for number, rows in zip(inputs, logits.split(counts), strict=True):
+            job.record(number, 1, rows)
+
+    def _shed_load(self) -> None:
+        """Frees idle caches, then batch-mates' places, then prefills in smaller pieces."""
+        scheduler, running = self._scheduler, self._scheduler.running
+        for sequence in running:  # the failed step may have added positions with no token
+            sequence.cache.length = min(sequence.num_computed, len(sequence.labels) - 1)
+        held = self._prefix_cache.num_bytes
+        if not self._prefix_cache.has_idle and (preempted := scheduler.preempt()):
+            self._release(preempted)
+        self._prefix_cache.shrink(0)
+        is_stuck = self._prefix_cache.num_bytes == held and not scheduler.shrink_step()
+        if is_stuck and (victim := running[0] if running else scheduler.schedule_prefill()):
+            message = "there is not enough memory for this request, even alone"
+            victim.job.fail(DocOwlError("out_of_memory", f"{message}; try `detail: low`"))
+        log.warning("out of memory with %d sequences running; shedding load", len(running))
+        torch.cuda.empty_cache()

@@ -1,0 +1,135 @@
+"""Keeps the keys and values of prompts, so that a picture is prefilled once.
+
+A position's label is its token id, or for a picture the full hash of its content and settings.
+Positions are reused only as far as every label before them is equal.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import torch
+
+from mplug_docowl.models.kv import BLOCK, KVCache, as_bytes
+from mplug_docowl.models.llama import Llama
+from mplug_docowl.storage import DiskCache, digest
+
+Label = int | str
+
+_MIN_COMMON = 16  # a shorter prefix is quicker to compute than to look after
+_MAX_PENDING_WRITES = 2
+
+
+@dataclass(eq=False)
+class Prefix:
+    """The first `cache.length` labels are computed. The first `num_shared` may be shared."""
+
+    labels: list[Label]
+    num_shared: int
+    cache: KVCache = field(repr=False)
+    is_in_use: bool = True
+
+
+def common_length(a: Sequence[Label], b: Sequence[Label]) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
+class PrefixCache:
+    """Idle prefixes are dropped, oldest first, while all together exceed `max_bytes`."""
+
+    def __init__(self, decoder: Llama, disk: DiskCache, fingerprint: str, max_bytes: int) -> None:
+        self._decoder = decoder
+        self._disk = disk
+        self._fingerprint = fingerprint
+        self._max_bytes = max_bytes
+        self._prefixes: list[Prefix] = []
+        self._writer = ThreadPoolExecutor(1)
+        self._pending: set[str] = set()
+
+    @property
+    def num_bytes(self) -> int:
+        segments = {segment for p in self._prefixes for segment in (p.cache.shared, p.cache.own)}
+        return sum(segment.data.nbytes for segment in segments)
+
+    @property
+    def has_idle(self) -> bool:
+        return not all(prefix.is_in_use for prefix in self._prefixes)
+
+    def bytes_for(self, num_positions: int) -> int:
+        return (num_positions + BLOCK) * self._decoder.cache_bytes_per_position
+
+    def acquire(self, labels: list[Label], num_shared: int) -> Prefix:
+        """A prefix for the caller alone, with as much as is known. The last label never is."""
+
+        def match(prefix: Prefix) -> tuple[bool, int]:
+            length = min(common_length(prefix.labels, labels), prefix.cache.length)
+            return 0 < prefix.num_shared == num_shared <= length, min(length, len(labels) - 1)
+
+        source = max(self._prefixes, key=match, default=None)
+        can_share, length = match(source) if source else (False, 0)
+        # A question is always computed in one piece, so that a cache hit changes no rounding.
+        if num_shared <= length < num_shared + 8 * _MIN_COMMON:
+            length = num_shared
+        if not can_share and length < _MIN_COMMON:
+            source = None
+        if source and not source.is_in_use and source.num_shared == num_shared <= length:
+            self._prefixes.remove(source)  # only an old question and answer are lost
+        if source and can_share:
+            cache = KVCache(source.cache.shared, len(labels))
+        else:
+            self.shrink(self._max_bytes - self.bytes_for(len(labels)))
+            cache = self._decoder.new_cache(len(labels), num_shared)
+        prefix = Prefix(list(labels), num_shared, cache)
+        if not (length < num_shared and self._restore(prefix)) and source:
+            cache.copy_prefix(source.cache, length)
+        self._prefixes.append(prefix)
+        return prefix
+
+    def release(self, prefix: Prefix) -> None:
+        prefix.is_in_use = False
+        self._prefixes.remove(prefix)
+        if prefix.cache.length >= max(prefix.num_shared, _MIN_COMMON):
+            self._prefixes.append(prefix)
+            self._store(prefix)
+        self.shrink(self._max_bytes)
+
+    def shrink(self, max_bytes: int) -> None:
+        for prefix in [p for p in self._prefixes if not p.is_in_use]:
+            if self.num_bytes > max_bytes:
+                self._prefixes.remove(prefix)
+
+    def close(self) -> None:
+        self._writer.shutdown()
+
+    def _disk_key(self, prefix: Prefix) -> str:
+        return digest("prefix", self._fingerprint, prefix.labels[: prefix.num_shared])
+
+    def _restore(self, prefix: Prefix) -> bool:
+        key, shared = self._disk_key(prefix), prefix.cache.shared.data
+        if key not in self._disk:
+            return False
+        staged = shared.cpu()
+        if not self._disk.read_into(key, [as_bytes(staged)]):
+            shared.zero_()
+            return False
+        shared.copy_(staged)
+        prefix.cache.length = prefix.num_shared
+        return True
+
+    def _store(self, prefix: Prefix) -> None:
+        key, shared = self._disk_key(prefix), prefix.cache.shared.data
+        if not prefix.num_shared or key in self._pending or key in self._disk:
+            return
+        if len(self._pending) < _MAX_PENDING_WRITES and self._disk.could_hold(shared.nbytes):
+            self._pending.add(key)
+            writing = self._writer.submit(self._write, key, shared)
+            writing.add_done_callback(lambda _: self._pending.discard(key))
+
+    def _write(self, key: str, shared: torch.Tensor) -> None:
+        if shared.is_cuda:  # on a stream of its own, the copy holds up no answer
+            aside = torch.cuda.Stream(shared.device)
+            aside.wait_stream(torch.cuda.default_stream(shared.device))
+            with torch.cuda.stream(aside):
+                shared = shared.cpu()
+        self._disk.put(key, [as_bytes(shared.cpu())])

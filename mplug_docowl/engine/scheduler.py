@@ -1,0 +1,97 @@
+"""Continuous batching: what the next step computes, and for whom. It holds no tensors.
+
+A step decodes every sequence that is past its prefill. It then does one small piece of prefill
+(some tiles, or a chunk of prompt) for the sequence that is nearest to its first token.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mplug_docowl.engine.sequence import Sequence
+
+_POSITIONS_PER_TILE = 300  # how much prompt takes as long as a tile, for ordering only
+_MIN_CHUNK = 64
+
+
+@dataclass(frozen=True)
+class StepSize:
+    """The most prefill in one step."""
+
+    num_tiles: int
+    num_positions: int
+
+
+SMALL_STEP = StepSize(1, 256)
+LARGE_STEP = StepSize(32, 2048)
+
+
+class Scheduler:
+    """`can_allocate` says whether there is memory for a waiting sequence's cache."""
+
+    def __init__(
+        self, max_batch: int, step_size: StepSize, can_allocate: Callable[["Sequence"], bool]
+    ) -> None:
+        self.sequences: list[Sequence] = []
+        self.step_size = step_size
+        self._max_batch = self._batch_limit = max_batch
+        self._can_allocate = can_allocate
+
+    @property
+    def running(self) -> list["Sequence"]:
+        return [sequence for sequence in self.sequences if sequence.is_running]
+
+    def retire(self) -> list["Sequence"]:
+        """Removes and returns the sequences that are over."""
+        over = [sequence for sequence in self.sequences if sequence.job.is_over]
+        for sequence in over:
+            self.sequences.remove(sequence)
+        if not self.sequences:
+            self._batch_limit = self._max_batch
+        return over
+
+    def schedule_decode(self) -> list["Sequence"]:
+        return [sequence for sequence in self.sequences if sequence.is_decoding]
+
+    def schedule_prefill(self) -> "Sequence | None":
+        waiting = (sequence for sequence in self.sequences if not sequence.is_decoding)
+        return next(filter(self._can_run, sorted(waiting, key=_work_left)), None)
+
+    def chunk_end(self, sequence: "Sequence") -> int:
+        """Where the sequence's next chunk ends. None straddles the end of the shared segment."""
+        start, most = sequence.num_computed, self.step_size.num_positions
+        boundary = sequence.num_shared if start < sequence.num_shared else len(sequence.labels)
+        # Later positions attend to more, so fewer of them fit in a tile's time.
+        chunk = max(min(most, 4 * most**2 // (start + 512)), _MIN_CHUNK)
+        return boundary if boundary - start < chunk * 9 // 8 else start + chunk
+
+    def preempt(self) -> "Sequence | None":
+        """The newest of several running sequences, which must give up its cache and wait."""
+        if len(running := self.running) < 2:
+            return None
+        self._batch_limit = len(running) - 1
+        return running[-1]
+
+    def shrink_step(self) -> bool:
+        """False if steps are already as small as they get."""
+        was_larger, self.step_size = self.step_size != SMALL_STEP, SMALL_STEP
+        return was_larger
+
+    def _can_run(self, sequence: "Sequence") -> bool:
+        if sequence.is_running or not (running := self.running):
+            return True
+        shared = sequence.labels[: sequence.num_shared]
+        # Whoever is prefilling the same shared segment will finish it for both.
+        if any(
+            s.num_computed < s.num_shared and s.labels[: s.num_shared] == shared for s in running
+        ):
+            return False
+        return len(running) < self._batch_limit and self._can_allocate(sequence)
+
+
+def _work_left(sequence: "Sequence") -> int:
+    start = sequence.num_computed
+    if not sequence.is_running and not sequence.num_tiles_left:
+        start = sequence.num_shared  # its tiles are cached, so probably its shared segment is too
+    return sequence.num_tiles_left * _POSITIONS_PER_TILE + len(sequence.labels) - start

@@ -1,0 +1,55 @@
+"""Orders the pages of some files by how likely each is to hold the answer."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import bm25s
+import numpy as np
+
+from mplug_docowl.documents.page import PageRef, PageSummary
+from mplug_docowl.protocol import FileRef
+from mplug_docowl.retrieval.references import named_pages, printed_numbers
+from mplug_docowl.retrieval.terms import terms
+
+_PAIR_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Ranking:
+    pages: list[PageRef]  # best first
+    num_named: int = 0  # how many of them, at the front, the question names
+
+
+def _pairs(words: list[str]) -> list[str]:
+    return [" ".join(pair) for pair in pairwise(words)]
+
+
+def _scores(index: bm25s.BM25, query: list[str]) -> np.ndarray:
+    return index.get_scores_from_ids(index.get_tokens_ids(query))
+
+
+class Ranker:
+    """BM25 over words and over pairs of neighbouring words, in one index for all the files."""
+
+    def __init__(
+        self, summaries: dict[FileRef, dict[int, PageSummary]], num_pages: dict[FileRef, int]
+    ) -> None:
+        self._pages = [PageRef(file, n) for file, pages in summaries.items() for n in pages]
+        self._num_pages = num_pages
+        self._printed = {file: printed_numbers(pages) for file, pages in summaries.items()}
+        words = [terms(page.text) for pages in summaries.values() for page in pages.values()]
+        self.num_bytes = 100 * sum(map(len, words))
+        self._words, self._pairs = bm25s.BM25(), bm25s.BM25()
+        for index, corpus in ((self._words, words), (self._pairs, map(_pairs, words))):
+            index.index([page or ["-"] for page in corpus], show_progress=False)
+
+    def rank(self, question: str) -> Ranking:
+        named: list[PageRef] = []
+        for file, printed in self._printed.items():
+            numbers, rest = named_pages(question, printed, self._num_pages[file])
+            named += (PageRef(file, number) for number in numbers)
+        words = terms(rest)
+        scores = _scores(self._words, words) + _PAIR_WEIGHT * _scores(self._pairs, _pairs(words))
+        by_score = [self._pages[i] for i in (-scores).argsort(kind="stable")]
+        named = list(filter(set(self._pages).__contains__, named))
+        return Ranking(list(dict.fromkeys(named + by_score)), len(named))

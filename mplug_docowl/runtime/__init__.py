@@ -1,1 +1,0 @@
-"""What this machine and environment can do: lock, device, attention, memory, children."""

@@ -1,0 +1,1 @@
+"""Child processes, the heap and the installed packages. Nothing here needs torch."""

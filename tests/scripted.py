@@ -1,0 +1,98 @@
+"""A model that follows a script, and documents that are only text: answers in milliseconds."""
+
+import asyncio
+import math
+import re
+from dataclasses import dataclass, replace
+from unittest.mock import patch
+
+from mplug_docowl.answers.service import serve
+from mplug_docowl.documents.document import Document
+from mplug_docowl.documents.page import WHOLE_PAGE, Line, Outline, Page, PageSummary
+from mplug_docowl.documents.resources import Resources
+from mplug_docowl.generation import BY_AREA, ModelProfile, Picture, Scores
+from mplug_docowl.options import Options
+from mplug_docowl.protocol import Candidate, Done, FileRef, Request, Token, Turn, Usage
+
+PROFILE = ModelProfile("scripted", BY_AREA)
+
+
+def text_of(prompt):
+    parts = (part for message in prompt.messages for part in message.parts)
+    return "".join(part.text if isinstance(part, Picture) else part for part in parts)
+
+
+class ScriptedModel:
+    """`script` maps a pattern, sought in a prompt's text, to the reply. The first that fits wins.
+
+    A reply is a text, a text and its probability, or an error to raise.
+    """
+
+    def __init__(self, script, **profile):
+        self.profile = replace(PROFILE, **profile)
+        self.prompts, self.degraded = [], []
+        self._script = script
+
+    async def load(self, emit):
+        return self.profile
+
+    def degrade(self, reason):
+        self.degraded.append(reason)
+
+    async def generate(self, generation, render, emit):
+        text, probability = self._reply(generation)
+        emit(Token(0, text, Candidate(tuple(text.encode()), math.log(probability))))
+        return Done(text, "stop", Usage(100, 1))
+
+    async def score(self, scoring, render, emit):
+        """What the reply does not begin with gets the probability that is left."""
+        text, probability = self._reply(scoring)
+        odds = (
+            probability if text.startswith(x) else 1 - probability for x in scoring.continuations
+        )
+        return Scores(tuple(map(math.log, odds)), Usage(100))
+
+    def _reply(self, prompt):
+        self.prompts.append(prompt)
+        for pattern, reply in self._script.items():
+            if re.search(pattern, text_of(prompt), re.DOTALL):
+                if isinstance(reply, Exception):
+                    raise reply
+                return (reply, 0.9) if isinstance(reply, str) else reply
+        raise AssertionError(f"the script has nothing for {text_of(prompt)!r}")
+
+
+@dataclass
+class TextDocument(Document):
+    """Row `n` of a page is at a height of `n / 10`."""
+
+    pages: tuple[list[str], ...] = ()
+
+    async def page(self, number):
+        rows = enumerate(self.pages[number - 1])
+        lines = tuple((Line(text, (0.0, n / 10, 0.5, (n + 1) / 10)),) for n, text in rows)
+        return Page((1000, 1000), WHOLE_PAGE, lines)
+
+    async def summaries(self, numbers, emit):
+        return {n: PageSummary((await self.page(n)).text, needs_ocr=False) for n in numbers}
+
+
+def run(model, files, question="", kind="ask", detail="auto", options=None, **request):
+    """`files` maps a name to its pages, each a list of rows. Gives `Done`, and the events."""
+
+    async def open_text(file, path, resources):
+        pages = files[file.name]
+        return TextDocument(file, path, resources, Outline(len(pages), is_pdf=True), pages)
+
+    refs = [FileRef(f"id-{name}", name, name, detail) for name in files]
+    request = Request(kind, (Turn("user", (*refs, question)),), **request)
+    resources, events = Resources(Options(disk_cache_mb=0, **options or {})), []
+
+    async def work():
+        try:
+            return await serve(request, model, resources, lambda _: None, events.append)
+        finally:
+            await resources.rest()
+
+    with patch.object(Document, "open", open_text):
+        return asyncio.run(work()), events

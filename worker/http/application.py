@@ -1,0 +1,54 @@
+"""The public API over any node."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI
+
+from mplug_docowl import __version__
+from worker.http import ask_routes, chat, fastchat, files, hosts, internal, probes
+from worker.http.error_replies import ErrorBody, add_error_handlers
+from worker.http.guard import Guard
+from worker.node import Node
+from worker.services import Services
+
+_SWEEP_S = 60
+
+Chore = Callable[[], Coroutine[None, None, None]]
+
+
+def create_app(
+    services: Services, node: Node, routers: Sequence[APIRouter] = (), chores: Sequence[Chore] = ()
+) -> FastAPI:
+    """`routers` come before the API's own. `chores` run beside it for as long as it does."""
+
+    async def sweep() -> None:
+        while True:
+            await asyncio.to_thread(services.uploads.sweep)
+            await asyncio.sleep(_SWEEP_S)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await node.start()
+        tasks = [asyncio.create_task(chore()) for chore in (sweep, *chores)]
+        yield
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await services.resources.rest()
+
+    app = FastAPI(
+        title="docowl-serve",
+        version=__version__,
+        lifespan=lifespan,
+        responses={"default": {"model": ErrorBody, "description": "A failure, with its cause."}},
+    )
+    app.state.services, app.state.node = services, node
+    services.metrics.watch(node)
+    own = (probes, ask_routes, chat, files, fastchat, internal)
+    for router in (*routers, hosts.make_router(), *(module.router for module in own)):
+        app.include_router(router)
+    add_error_handlers(app)
+    app.add_middleware(Guard, settings=services.settings, is_probe=probes.is_probe)
+    return app

@@ -1,0 +1,163 @@
+"""`/v1/ask` and `/v1/extract`."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Response, UploadFile
+from pydantic import Field, TypeAdapter, ValidationError
+from sse_starlette import EventSourceResponse
+
+from mplug_docowl.documents.page import parse_box
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import (
+    Answer,
+    Detail,
+    Done,
+    Extraction,
+    FileRef,
+    Progress,
+    Request,
+    Sampling,
+    Task,
+    Token,
+    Turn,
+)
+from mplug_docowl.schemas import parse_schema
+from worker.http import bodies
+from worker.http.call import KEEP_ALIVE_S, Call, ThisCall
+from worker.http.error_replies import error_body
+
+router = APIRouter(prefix="/v1", tags=["documents"])
+
+_HISTORY = TypeAdapter(list[tuple[str, str]])
+_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
+
+
+class DocumentBody(bodies.Body):
+    pages: str | None = Field(default=None, max_length=10_000)
+    """Which pages to search, by position from 1, such as `2,5-7`."""
+    detail: Detail = "auto"
+    model: str | None = None
+
+
+class Question(DocumentBody):
+    question: str = ""
+    task: Task = "answer"
+    region: str | None = None
+    """For task `region`: `left,top,right,bottom`, as fractions of the page."""
+    history: str = "[]"
+    """Earlier `[question, answer]` pairs about this file, as JSON."""
+    max_tokens: bodies.TokenCount | None = None
+    temperature: bodies.Temperature = 0
+    top_p: bodies.TopP = 1
+    seed: bodies.Seed | None = None
+
+    def request(self, file: FileRef, call: Call) -> Request:
+        try:
+            pairs = _HISTORY.validate_json(self.history or "[]")
+        except ValidationError:
+            message = "history must be a JSON list of [question, answer] pairs"
+            raise DocOwlError("invalid_request", message) from None
+        texts = [text for pair in pairs for text in pair] + [self.question]
+        turns = [Turn("assistant" if i % 2 else "user", (text,)) for i, text in enumerate(texts)]
+        turns[0] = Turn("user", (file, texts[0]))
+        seed = bodies.seeded(self.seed, call.services.settings)
+        sampling = Sampling(self.max_tokens, self.temperature, self.top_p, **seed)
+        return Request(
+            "ask",
+            tuple(turns),
+            self.model,
+            sampling,
+            None,
+            self.pages,
+            self.task,
+            parse_box(self.region),
+        )
+
+
+class _WithFile(DocumentBody):
+    file: UploadFile | None = None
+    file_id: str | None = None
+    """From `/v1/files`, instead of `file`."""
+    stream: bool = False
+    """Send server-sent events: `progress`, `token`, and then `result` or `error`."""
+
+    async def file_ref(self, call: Call) -> FileRef:
+        uploads = call.services.uploads
+        if self.file_id and not self.file:
+            return uploads.get(self.file_id).ref(self.detail)
+        if self.file and not self.file_id:
+            name = self.file.filename or "file"
+            return await asyncio.to_thread(uploads.add_inline, self.file.file, name, self.detail)
+        raise DocOwlError("invalid_request", "give either `file` or `file_id`")
+
+
+class AskForm(Question, _WithFile):
+    pass
+
+
+class ExtractForm(_WithFile):
+    json_schema: str | UploadFile = Field(alias="schema")
+    """A JSON schema of an object, as text or as a file."""
+
+    async def read_schema(self) -> dict[str, Any]:
+        given = self.json_schema
+        return parse_schema(given if isinstance(given, str) else await given.read())
+
+
+async def _only_once(call: Call) -> None:
+    form = await call.http.form()
+    if repeated := [name for name in form if len(form.getlist(name)) > 1]:
+        raise DocOwlError("invalid_request", f"give `{repeated[0][:60]}` only once")
+
+
+@router.post("/ask", response_model=Answer, responses=_STREAM)
+async def ask(
+    form: Annotated[AskForm, Form(media_type="multipart/form-data")], call: ThisCall
+) -> Any:
+    """Answers a question about a scan, a photo or a PDF, and says where the answer is."""
+    await _only_once(call)
+    return await _respond(call, form.request(await form.file_ref(call), call), form.stream)
+
+
+@router.post("/extract", response_model=Extraction, responses=_STREAM)
+async def extract(
+    form: Annotated[ExtractForm, Form(media_type="multipart/form-data")], call: ThisCall
+) -> Any:
+    """Fills a JSON schema from a document. A field that the document lacks is null."""
+    await _only_once(call)
+    schema = await form.read_schema()
+    turn = Turn("user", (await form.file_ref(call),))
+    request = Request("extract", (turn,), form.model, schema=schema, pages=form.pages)
+    return await _respond(call, request, form.stream)
+
+
+async def _respond(
+    call: Call, request: Request, stream: bool
+) -> Response | Answer | Extraction | None:
+    if not stream:
+        done, _ = await call.result(request)
+        return done.answer or done.extraction
+    await call.open_stream(request, lambda progress: progress.stage != "reading")
+    return EventSourceResponse(_events(call), ping=KEEP_ALIVE_S)
+
+
+async def _events(call: Call) -> AsyncIterator[dict[str, str]]:
+    def message(name: str, data: object) -> dict[str, str]:
+        return {"event": name, "data": json.dumps(data)}
+
+    try:
+        async for event in call.events():
+            if isinstance(event, Progress):
+                yield message(
+                    "progress", {"stage": event.stage, "done": event.done, "total": event.total}
+                )
+            elif isinstance(event, Token) and event.text:
+                yield message("token", {"text": event.text})
+            elif isinstance(event, Done) and (result := event.answer or event.extraction):
+                yield message("result", asdict(result))
+    except DocOwlError as error:
+        yield message("error", error_body(error).model_dump())
