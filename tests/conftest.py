@@ -1,5 +1,6 @@
+import ctypes
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import count
 
 import pytest
@@ -12,6 +13,11 @@ from benchmarks.servers import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# As in an engine: a large temporary that goes back to the kernel must be faulted in again.
+with suppress(AttributeError):
+    ctypes.CDLL(None).mallopt(-4, 0)  # M_MMAP_MAX
+    ctypes.CDLL(None).mallopt(-1, 1 << 30)  # M_TRIM_THRESHOLD
 
 
 @pytest.fixture(scope="session")

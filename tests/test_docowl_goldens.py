@@ -42,8 +42,15 @@ def turns_of(case):
         yield message["role"], [next(images) if p == "<|image|>" else p for p in pieces]
 
 
-@pytest.mark.parametrize("attention", ["flex", "sdpa", "eager"])
-@pytest.mark.parametrize(("model", "path"), CASES)
+@pytest.mark.parametrize(
+    ("model", "path", "attention"),
+    [
+        pytest.param(*case.values, attention, id=f"{case.id}-{attention}")
+        for case in CASES
+        # The shards hold the same tensors, so what they try is the loading, and not the kernels.
+        for attention in (["sdpa"] if "sharded" in case.id else ["flex", "sdpa", "eager"])
+    ],
+)
 def test_every_stage(model, path, attention, tmp_path):
     case, golden = json.loads(path.read_text()), load_file(path.with_suffix(".safetensors"))
     family = load(
@@ -80,8 +87,8 @@ def test_every_stage(model, path, attention, tmp_path):
             "pixel_samples": pixels[:, :, 5::37, 3::37],
             "pixel_mean": pixels.double().mean((2, 3)).float(),
         }
-        ours |= {"vit": family.vit(pixels), "reducer": family.encode(tiles)}
-        ours["compressor"] = torch.cat([family.join(family.encode(t), g) for g, t in cuts.values()])
+        ours |= {"vit": (vit := family.vit(pixels)), "reducer": family.reducer(vit)}
+        ours["compressor"] = x[is_image].unflatten(0, (-1, family.slot_length))
     for name in (name for name in golden if not name.endswith("_rows")):
         rows = golden.get(f"{name}_rows")
         value = ours[name] if rows is None else ours[name][..., rows, :]

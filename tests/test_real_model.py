@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from huggingface_hub import constants
 from playwright.sync_api import expect
 
 from benchmarks import drawing
@@ -57,8 +58,10 @@ def test_extraction(server):
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/api.md"])
-def test_the_examples_in_the_docs(server, name, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(server.cache))
+def test_the_examples_in_the_docs(server, name, monkeypatch, tmp_path):
+    (tmp_path / "docowl").symlink_to(server.cache)  # with its prepared weights
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / name).read_text(), re.DOTALL)
     examples = [
         (kind, code) for kind, code in blocks if kind == "python" or code.startswith("curl")

@@ -31,7 +31,7 @@ def test_its_uploads_open_whole(release, start, tiny, tmp_path):
     assert listed.items() >= expected.items()
     content = (release / "documents/a.pdf").read_bytes()
     assert server.openai.files.content(listed["id"]).content == content
-    form = {"file_id": listed["id"], "question": "Total 12", "task": "find"}
+    form = {"file_id": listed["id"], "question": "12.50", "task": "find"}
     assert server.http.post("/v1/ask", data=form).json()["answer"] == "Total 12.50"
 
 

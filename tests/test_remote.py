@@ -227,7 +227,7 @@ def test_a_model_that_thinks_gets_room_and_its_thoughts_stay_out(remote):
 def test_scores_come_from_the_listed_tokens(remote):
     tree = {
         "": {" No": 0.6, " Y": 0.1, " Yes": 0.25, " ": 0.01},
-        " No": {".": 0.7, " way": 0.2},
+        " No": {".": 0.4, " ": 0.3, " way": 0.2},
         " Yes": {",": 0.5, ".": 0.4},
     }
 

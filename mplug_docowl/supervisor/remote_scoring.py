@@ -38,7 +38,8 @@ async def score_by_walking(continuations: Sequence[str], extend: Extend) -> list
             fitting = [x for x in options if _leads_to(wanted, so_far, bytes(x.piece))]
             if not fitting:
                 return total + min((option.logprob for option in options), default=_NOT_THE_BEST)
-            best = max(fitting, key=lambda x: (len((so_far + bytes(x.piece)).lstrip()), x.logprob))
+            # A lone space fits any word, but is the way to few.
+            best = max(fitting, key=lambda x: (bool(x.text.strip()), x.logprob))
             so_far, total = so_far + bytes(best.piece), total + best.logprob
         return total
 
