@@ -1,6 +1,7 @@
 """Draws made-up documents. Run it to write the package's examples again."""
 
 import io
+import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -43,6 +44,11 @@ def text_pdf(pages: Sequence[Sequence[str]], first_numbered: int | None = None) 
 def picture(pdf: bytes, dpi: int = 110) -> Image.Image:
     image: Image.Image = pypdfium2.PdfDocument(pdf)[0].render(scale=dpi / 72).to_pil()
     return image.convert("RGB")
+
+
+def salted(path: Path) -> bytes:
+    """The same picture in a file that no cache has seen."""
+    return path.read_bytes() + secrets.token_bytes(8)
 
 
 def invoice() -> bytes:

@@ -18,6 +18,7 @@ import psutil
 
 T = TypeVar("T")
 ROOT = Path(__file__).parents[1]
+DOCOWL = (sys.executable, "-m", "controller.cli")
 
 
 def free_port() -> int:
@@ -54,6 +55,15 @@ def family_of(pid: int) -> list[psutil.Process]:
     with suppress(psutil.NoSuchProcess):
         return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
     return []
+
+
+def helpers_of(pid: int, role: str) -> list[psutil.Process]:
+    """A server's helper processes of one kind: `decoder`, `ocr` or `schema`."""
+    found = []
+    for process in family_of(pid):
+        with suppress(psutil.Error):
+            found += [process] * (process.cmdline()[-1:] == [role])
+    return found
 
 
 def memory_mb(pid: int) -> float:
@@ -95,7 +105,7 @@ class Server:
         *flags: object,
         env: dict[str, str] | None = None,
         port: int | None = None,
-        program: Sequence[str] = (sys.executable, "-m", "controller.cli"),
+        program: Sequence[str] = DOCOWL,
         cwd: Path = ROOT,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -154,3 +164,23 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+class SmallDisk:
+    """A file system at `folder` that can really be filled. Only its `program` has it mounted."""
+
+    NAMESPACE = ("unshare", "--map-root-user", "--mount")
+
+    def __init__(self, folder: Path, size_mb: int) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        mount = f'mount -t tmpfs -o size={size_mb}m none "$0" && exec "$@"'
+        self.program = (*self.NAMESPACE, "sh", "-c", mount, str(folder), *DOCOWL)
+
+    @classmethod
+    def is_possible(cls) -> bool:
+        command = ["sh", "-c", '"$@" mount -t tmpfs none /mnt', "-", *cls.NAMESPACE]
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    def seen_by(self, server: Server) -> Path:
+        return Path(f"/proc/{server.process.pid}/root{self.folder}")

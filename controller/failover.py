@@ -29,7 +29,7 @@ async def with_failover(
                     if isinstance(event, Done):
                         return event
                     if isinstance(event, Token):
-                        sent.append(event)
+                        sent.append(replace(event, top=()))  # a resumption has no use for them
                         num_losses = 0
                     emit(event)
         except WorkerLost as loss:

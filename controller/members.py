@@ -1,20 +1,25 @@
 """The workers that a controller knows: the one in its own process, and those over HTTP."""
 
+import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from itertools import islice
 
 import httpx
 
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.protocol import Done, Events, FileRef, Request
 from worker.http.error_replies import ErrorBody
-from worker.http.internal import EVENT, REQUEST
+from worker.http.internal import EVENT, MAX_TOMBSTONES, REQUEST
 from worker.local_node import Worker
 from worker.membership import HEARTBEAT_S, WorkerStatus, worker_status
 from worker.node import ModelStatus
+from worker.tombstones import Tombstone
 from worker.uploads import Uploads
 
+MAX_UNERASED = 100_000
 _SILENT_S = 5 * HEARTBEAT_S
 _FOREIGN_SILENT_S = 90  # FastChat's workers beat every 45 s
 
@@ -49,6 +54,9 @@ class RemoteMember:
         self.status = WorkerStatus(model_names=[])
         self.sends_heartbeats = True
         self.num_running = 0
+        self.unerased: deque[Tombstone] = deque(
+            maxlen=MAX_UNERASED
+        )  # what it has yet to be told of
         self._client = client
         self._uploads = uploads
         self._heard_at: float | None = None
@@ -111,6 +119,17 @@ class RemoteMember:
             self.lose()
             raise WorkerLost(f"{self.address}: {describe(error)}") from None
 
+    async def send_tombstones(self) -> None:
+        """What it does not acknowledge is kept for the next time."""
+        with suppress(httpx.HTTPError, httpx.InvalidURL):
+            while batch := list(islice(self.unerased, MAX_TOMBSTONES)):
+                body = [tombstone.model_dump() for tombstone in batch]
+                reply = await self._client.post(f"{self.address}/internal/forget", json=body)
+                if reply.status_code != 404:  # an older release, which cannot
+                    reply.raise_for_status()
+                for _ in batch:
+                    self.unerased.popleft()
+
     async def relay(self, body: dict[str, object]) -> AsyncIterator[bytes]:
         """A foreign worker's own frames, each one whole."""
         try:
@@ -142,9 +161,10 @@ class RemoteMember:
         raise WorkerLost("its stream ended early")
 
     async def _send(self, file: FileRef) -> None:
-        with self._uploads.locate(file).open("rb") as content:
+        path = await asyncio.to_thread(self._uploads.locate, file)
+        with path.open("rb") as content:
             reply = await self._client.post(
-                f"{self.address}/internal/files", files={"file": content}
+                f"{self.address}/internal/files", files={"file": (file.id, content)}
             )
         _raise_if_error(reply.content)
         reply.raise_for_status()

@@ -3,32 +3,45 @@
 import asyncio
 import random
 import time
+from collections import deque
+from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import httpx
 from cachetools import LRUCache
 
 from controller.failover import with_failover
-from controller.members import LocalMember, Member, RemoteMember, WorkerLost
+from controller.members import MAX_UNERASED, LocalMember, Member, RemoteMember, WorkerLost
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, Emit, Events, Request, as_events
 from worker.admission import Admission
 from worker.local_node import Worker
 from worker.node import ModelStatus, resolve_model
 from worker.services import Services
+from worker.tombstones import Tombstone
 
 _BUSY_MARGIN = 4  # requests more than the freest worker has
 _MAX_MEMBERS = 1000
 _POLL_S = 0.05
+_ERASURE_POLL_S = 0.5
 _WORTH_ANOTHER_WORKER = (
     "overloaded",
     "model_load_failed",
     "model_server_failed",
     "insufficient_memory",
     "out_of_memory",
+    "storage_failed",
 )
+
+
+@dataclass
+class _Route:
+    """What one request's attempts have in common."""
+
+    model: str | None  # from the first attempt on, the full name of the model that it went to
+    refusals: dict[str, DocOwlError] = field(default_factory=dict)  # by address
 
 
 def _load(member: Member) -> float:
@@ -47,6 +60,7 @@ class Pool:
         self._on_failover = services.metrics.failovers.inc
         self.admission = Admission(settings)
         self._holders: LRUCache[tuple[str, str], str] = LRUCache(10_000)  # of each document's cache
+        self._erased: deque[Tombstone] = deque(maxlen=MAX_UNERASED)  # for workers yet to come
         self._client = httpx.AsyncClient(
             headers=settings.auth_headers,
             timeout=httpx.Timeout(max(settings.stall_timeout, 3), connect=3),
@@ -64,9 +78,26 @@ class Pool:
     def enrol(self, address: str) -> RemoteMember:
         if address not in self.remotes and len(self.remotes) >= _MAX_MEMBERS:
             self.remotes = {a: member for a, member in self.remotes.items() if member.is_alive}
-        return self.remotes.setdefault(address, RemoteMember(address, self._client, self._uploads))
+        if address not in self.remotes:
+            self.remotes[address] = RemoteMember(address, self._client, self._uploads)
+            self.remotes[address].unerased += self._erased
+        return self.remotes[address]
+
+    def forget(self, tombstones: Sequence[Tombstone]) -> None:
+        if self._worker:
+            self._worker.forget(tombstones)
+        for queue in (self._erased, *(member.unerased for member in self.remotes.values())):
+            queue += tombstones
+
+    async def _send_tombstones(self) -> None:
+        """To each of our workers, whenever it can be reached."""
+        while True:
+            await asyncio.sleep(_ERASURE_POLL_S)
+            reachable = (m for m in self.remotes.values() if m.is_alive and m.is_native)
+            await asyncio.gather(*(member.send_tombstones() for member in reachable))
 
     async def start(self) -> None:
+        self._erasing = asyncio.create_task(self._send_tombstones())
         if self._worker:
             await self._worker.start()
 
@@ -104,16 +135,16 @@ class Pool:
     def run(self, request: Request) -> Events:
         async def work(emit: Emit) -> Done:
             async with self.admission.admit(request):
-                attempt = partial(self._attempt, refusals={})
+                attempt = partial(self._attempt, route=_Route(request.model))
                 return await with_failover(request, attempt, emit, self._on_failover)
 
         return as_events(work)
 
-    async def _attempt(self, request: Request, refusals: dict[str, DocOwlError]) -> Events:
-        member, request = await self._choose(request, refusals)
+    async def _attempt(self, request: Request, route: _Route) -> Events:
+        member = await self._choose(request, route)
         member.num_running += 1
         try:
-            async with aclosing(member.run(request)) as events:
+            async with aclosing(member.run(replace(request, model=route.model))) as events:
                 async for event in events:
                     yield event
         except DocOwlError as error:
@@ -122,28 +153,27 @@ class Pool:
                 raise WorkerLost(f"{member.address} is shutting down") from None
             if error.code not in _WORTH_ANOTHER_WORKER:
                 raise
-            refusals[member.address] = error  # the next attempt goes elsewhere, or raises this
+            route.refusals[member.address] = error  # the next attempt avoids it, or raises this
         finally:
             member.num_running -= 1
 
-    async def _choose(
-        self, request: Request, refusals: dict[str, DocOwlError]
-    ) -> tuple[Member, Request]:
-        """Waits for a worker if none is up. The request comes back with its model's full name."""
+    async def _choose(self, request: Request, route: _Route) -> Member:
+        """Waits for a worker if none is up."""
         deadline = time.monotonic() + self._settings.worker_wait
         while True:
-            if {member.is_native for member in self.serving(request.model)} == {False}:
+            if {member.is_native for member in self.serving(route.model)} == {False}:
                 message = "only a foreign worker has this model; use /worker_generate_stream"
                 raise DocOwlError("unsupported_option", message)
             # A lost worker's models are still known, since it may well come back.
             everyone = [*self.members, *self.remotes.values()]
             if known := [status for m in everyone if m.is_native for status in m.models]:
-                model = resolve_model(request.model, known)
+                model = resolve_model(route.model, known)
                 serving = [m for m in self.serving(model) if m.is_native]
-                if willing := [m for m in serving if m.address not in refusals]:
-                    return self._best(willing, model, request), replace(request, model=model)
-                if refusals:
-                    raise refusals.popitem()[1]
+                if willing := [m for m in serving if m.address not in route.refusals]:
+                    route.model = model
+                    return self._best(willing, model, request)
+                if route.refusals:
+                    raise route.refusals.popitem()[1]
             if time.monotonic() >= deadline:
                 waited = f"{self._settings.worker_wait:g} s (--worker-wait)"
                 raise DocOwlError("no_worker", f"no worker has offered this model within {waited}")
@@ -151,9 +181,7 @@ class Pool:
 
     def _best(self, members: list[Member], model: str, request: Request) -> Member:
         """The worker that has read this document, unless it is busy; else the least loaded."""
-        healthy = [
-            m for m in members if any(s.model == model and s.accepts_requests for s in m.models)
-        ]
+        healthy = [m for m in members if any(s.model == model and s.is_ready for s in m.models)]
         members = healthy or members
         chosen = self.pick(members)
         if request.files:

@@ -1,6 +1,7 @@
 """A Ray Serve deployment behind the boundary."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -17,15 +18,21 @@ from worker.admission import Admission
 from worker.local_node import Worker
 from worker.node import ModelStatus, resolve_model
 from worker.services import Services
+from worker.tombstones import Tombstone
 
 
 class RayNode:
-    def __init__(self, services: Services, handle: Any, board: Any) -> None:
+    def __init__(self, services: Services, handle: Any, board: Any, min_replicas: int) -> None:
         self._services = services
         self._handle = handle
         self._board = board
         self.admission = Admission(services.settings)
-        self._asleep = [replace(status, address="ray://") for status in Worker(services).status()]
+        # With no replica to preload in, readiness must not wait for one.
+        preloading = services.settings.preload and min_replicas > 0
+        self._asleep = [
+            replace(status, address="ray://", preloading=preloading)
+            for status in Worker(services).status()
+        ]
         self._posted: list[ModelStatus] = []
 
     def status(self) -> list[ModelStatus]:
@@ -46,6 +53,9 @@ class RayNode:
                 await asyncio.sleep(POST_S)
 
         self._following = asyncio.create_task(follow())
+
+    def forget(self, tombstones: Sequence[Tombstone]) -> None:
+        """Replicas share the folder of uploads, and find the tombstones there."""
 
     async def drain(self) -> None:
         await self.admission.drain()

@@ -8,6 +8,7 @@ from typing import Any
 from ray import serve
 
 from mplug_docowl.protocol import Events, Request
+from worker.erasing import Eraser
 from worker.local_node import Worker
 from worker.node import ModelStatus
 from worker.services import Services
@@ -34,7 +35,8 @@ class Board:
 class Replica:
     async def __init__(self, settings: Settings, board: Any) -> None:  # type: ignore[misc]
         address = f"ray://{serve.get_replica_context().replica_id.unique_id}"
-        self._worker = Worker(Services(settings.model_copy(update={"worker_address": address})))
+        services = Services(settings.model_copy(update={"worker_address": address}))
+        self._worker = Worker(services)
         await self._worker.start()
 
         async def report() -> None:
@@ -42,7 +44,7 @@ class Replica:
                 await board.post.remote(address, self._worker.status())
                 await asyncio.sleep(POST_S)
 
-        self._reporting = asyncio.create_task(report())
+        self._chores = asyncio.gather(report(), Eraser(services, self._worker).run())
 
     @serve.multiplexed(max_num_models_per_replica=64)  # type: ignore[untyped-decorator]
     async def _claim(self, document: str) -> str:
@@ -63,5 +65,5 @@ class Replica:
             raise RuntimeError("; ".join(reason for s in models for reason in s.degraded))
 
     async def __del__(self) -> None:
-        self._reporting.cancel()
+        self._chores.cancel()
         await self._worker.drain()

@@ -21,7 +21,14 @@ class Cancel:
     id: str
 
 
-Command = Generation | Scoring | Pixels | Cancel
+@dataclass(frozen=True)
+class Forget:
+    """Drops all that was computed from the files with these hashes."""
+
+    sha256s: frozenset[str]
+
+
+Command = Generation | Scoring | Pixels | Cancel | Forget
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ class EngineOptions:
 
     model: str
     cache_dir: Path
+    revision: str | None = None
     backend: str = "auto"
     attention: str = "auto"
     device: str = "auto"

@@ -22,12 +22,14 @@ from mplug_docowl.errors import DocOwlError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
-_LOCAL_ONLY = ("backend", "attention", "device", "dtype", "grid", "global_tile")
+_LOCAL_ONLY = ("revision", "backend", "attention", "device", "dtype", "grid", "global_tile")
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
+    revision: str | None = Field(default=None, pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")
+    """The model's branch, tag or commit on the hub. By default main, or the default model's pin."""
     model_url: str | None = None
     """An OpenAI-compatible server that runs --model. Its key is $DOCOWL_MODEL_API_KEY."""
     model_timeout: PositiveFloat = 180
@@ -78,7 +80,7 @@ class Options(BaseModel):
     max_fields: PositiveInt = 200
     """The most fields to extract at once."""
     stall_timeout: PositiveFloat = 25
-    """Seconds without progress after which an engine or a worker counts as frozen."""
+    """Seconds without progress after which an engine, a worker or an upload is given up."""
     decode_timeout: PositiveFloat = 60
     """Seconds that decoding one page, or its OCR, may take."""
 
@@ -113,6 +115,11 @@ class Options(BaseModel):
             flag = "--" + setting.replace("_", "-")
             message = f"the request has {count:,} {what}; the limit is {limit:,} ({flag})"
             raise DocOwlError("limit_exceeded", message)
+
+    @property
+    def options(self) -> "Options":
+        """These fields alone, without what a command adds to them."""
+        return Options.model_construct(**self.model_dump(include=set(Options.model_fields)))
 
     def for_engine(self, model: str) -> EngineOptions:
         shared = {field.name for field in fields(EngineOptions)} & Options.model_fields.keys()

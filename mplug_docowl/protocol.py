@@ -1,14 +1,19 @@
 """The narrow boundary: a `Request` goes in and a stream of events comes out.
 
 The worker, the controller's pool and a Ray handle all offer `Backend`. A stream ends with one
-`Done` or raises `DocOwlError`; closing it early cancels the work.
+`Done` or raises `DocOwlError`; closing it early cancels the work. A request that arrives as JSON is
+held to the bounds in these types.
 """
 
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
+
+from annotated_types import Len, MaxLen, MinLen
+
+from mplug_docowl import bounds
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the upright page's width and height."""
@@ -22,8 +27,8 @@ FinishReason = Literal["stop", "length", "repetition"]
 @dataclass(frozen=True)
 class FileRef:
     id: str
-    sha256: str
-    name: str
+    sha256: Annotated[str, Len(64, 64)]
+    name: Annotated[str, MaxLen(255)]
     detail: Detail = "auto"
 
 
@@ -41,18 +46,21 @@ class Turn:
 
 @dataclass(frozen=True)
 class Sampling:
-    max_tokens: int | None = None
-    temperature: float = 0.0
-    top_p: float = 1.0
-    top_k: int = 0
+    max_tokens: bounds.TokenCount | None = None
+    may_be_shortened: bool = field(default=False, kw_only=True)  # to what the context leaves
+    temperature: bounds.Temperature = 0.0
+    top_p: bounds.TopP = 1.0
+    top_k: bounds.Natural = 0
     # Always set, so that another engine can go on with the same random choices.
-    seed: int = field(default_factory=lambda: secrets.randbits(63))
-    stop: tuple[str, ...] = ()
-    stop_token_ids: tuple[int, ...] = ()
-    presence_penalty: float = 0.0
-    frequency_penalty: float = 0.0
-    repetition_penalty: float = 1.0
-    top_logprobs: int = 0
+    seed: bounds.Seed = field(default_factory=lambda: secrets.randbits(63))
+    stop: Annotated[
+        tuple[Annotated[bounds.StopString, MinLen(1)], ...], MaxLen(bounds.MAX_STOP_STRINGS)
+    ] = ()
+    stop_token_ids: bounds.StopTokenIds = ()
+    presence_penalty: bounds.Penalty = 0.0
+    frequency_penalty: bounds.Penalty = 0.0
+    repetition_penalty: bounds.RepetitionPenalty = 1.0
+    top_logprobs: bounds.TopLogprobs = 0
     needs_logprobs: bool = False  # the caller asked, so a model that has none must refuse
 
 
@@ -73,7 +81,7 @@ class Token:
     A model behind a URL gives no `id`, and perhaps no log-probabilities.
     """
 
-    id: int
+    id: bounds.Natural | None
     text: str
     chosen: Candidate | None
     top: tuple[Candidate, ...] = ()
@@ -89,10 +97,10 @@ class Request:
     model: str | None = None
     sampling: Sampling = field(default_factory=Sampling)
     schema: dict[str, Any] | None = None
-    pages: str | None = None
+    pages: bounds.Pages | None = None
     task: Task = "answer"
     region: Box | None = None
-    timeout_s: float | None = None
+    timeout_s: bounds.Timeout | None = None
     resume: tuple[Token, ...] = ()  # already delivered, and never sent again
     id: str = field(default_factory=lambda: secrets.token_hex(12))
 

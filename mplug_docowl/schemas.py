@@ -37,18 +37,6 @@ def grammar(schema: dict[str, Any]) -> str:
     return result
 
 
-def is_followed(schema: dict[str, Any], text: str) -> bool:
-    """Whether the text is JSON that the schema allows."""
-    from jsonschema import Draft202012Validator
-    from referencing import Registry
-
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return bool(Draft202012Validator(schema, registry=Registry()).is_valid(value))
-
-
 def depth(value: object) -> int:
     """How deeply a JSON value nests."""
     level, num_levels = [value], 0

@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +21,7 @@ CACHE_VERSION = 1
 PARTIAL_SUFFIX = ".partial"
 _ABANDONED_AFTER_S = 600
 _CHECKSUM_BYTES = 16
+_TAG_CHARS, _MAX_TAGS = 12, 14  # as many as a file's name has room for
 _PREPARED_WEIGHTS_BYTES = 20 << 30
 
 log = logging.getLogger(__name__)
@@ -31,17 +32,58 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
+def derived_key(sources: Iterable[str], *parts: object) -> str:
+    """The key of something made from other things, each named by its SHA-256 or by such a key.
+
+    It ends in a tag for each file that went into it, by which `is_derived` finds it again.
+    """
+    sources = list(sources)
+    tags = {tag for source in sources for tag in _tags(source) or [source[:_TAG_CHARS]]}
+    return "@".join([digest(sources, *parts), *sorted(tags)])
+
+
+def is_derived(key: str, sha256s: Iterable[str]) -> bool:
+    """Whether it may come from one of these files. That is so if its origin is unknown."""
+    return not (tags := _tags(key)) or any(sha256[:_TAG_CHARS] in tags for sha256 in sha256s)
+
+
+def _tags(key: str) -> list[str]:
+    return key.split("@")[1:]
+
+
 @contextmanager
-def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """Yields a file that takes the place of `path` only once it is complete."""
+def atomic_write(path: Path, is_durable: bool = True) -> Iterator[IO[bytes]]:
+    """Yields a file that takes the place of `path` only once it is complete.
+
+    If it `is_durable`, it also outlasts a power cut, as do any folders that were made for it.
+    """
+    changed = [path.parent, *(new.parent for new in path.parents if not new.exists())]
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     descriptor, partial = tempfile.mkstemp(PARTIAL_SUFFIX, dir=path.parent)
     try:
         with open(descriptor, "wb") as file:
             yield file
+            if is_durable:
+                sync(file)
         os.replace(partial, path)
+        for folder in changed if is_durable else ():
+            _sync_folder(folder)
     finally:
         Path(partial).unlink(missing_ok=True)
+
+
+def sync(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # some network file systems cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def remove_abandoned(folder: Path) -> None:
@@ -103,14 +145,14 @@ class DiskCache:
 
     def put(self, key: str, buffers: Sequence[Any]) -> None:
         num_bytes = sum(memoryview(buffer).nbytes for buffer in buffers)
-        if not self.could_hold(num_bytes):
+        if not self.could_hold(num_bytes) or len(_tags(key)) > _MAX_TAGS:
             return
         path = self._path(key)
         checksum = xxhash.xxh3_128(path.name.encode())
         try:
             with self._lock:
                 self._make_room(num_bytes + _CHECKSUM_BYTES)
-            with atomic_write(path) as file:
+            with atomic_write(path, is_durable=False) as file:
                 for buffer in buffers:
                     file.write(buffer)
                     checksum.update(buffer)
@@ -122,8 +164,13 @@ class DiskCache:
         else:
             self.problem = None
 
+    def forget(self, sha256s: Set[str]) -> None:
+        for path in filter(lambda path: is_derived(path.name, sha256s), self._folder.glob("v*")):
+            with suppress(OSError):
+                path.unlink()
+
     def _path(self, key: str) -> Path:
-        return self._folder / f"v{CACHE_VERSION}-{digest(key)}"
+        return self._folder / "@".join([f"v{CACHE_VERSION}-{digest(key)}", *_tags(key)])
 
     def _make_room(self, num_bytes: int) -> None:
         if num_bytes > self._room:

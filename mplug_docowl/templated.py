@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import FileRef, Role, Turn
 
-_MARKER = re.compile(r"<\|image\|>|<image>\n?")
+_MARKER = re.compile(r"<\|image\|>|\$\$<image>\$\$|<image>\n?")
 
 
 def parse_prompt(prompt: str, files: Sequence[FileRef]) -> tuple[Turn, ...]:

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from benchmarks.drawing import EXAMPLES
-from benchmarks.servers import ROOT, about
+from benchmarks.servers import ROOT, SmallDisk, about
 from mplug_docowl.engine.generation_job import GenerationJob
 from mplug_docowl.engine.image_cache import Encoding
 from mplug_docowl.engine.native_runner import NativeRunner
@@ -32,6 +32,7 @@ NESTED_TENSOR = "AssertionError:torch.nested._internal.nested_tensor is already 
 FLEX = "torch.nn.attention.flex_attention"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="there is no ../shared")
+needs_small_disk = pytest.mark.skipif(not SmallDisk.is_possible(), reason="tmpfs cannot be mounted")
 
 
 def faults(names="", imports=None):

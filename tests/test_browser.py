@@ -165,3 +165,16 @@ def test_gradio_neither_fetches_urls_nor_serves_local_files(server):
     call = {"fn_index": number, "data": [None, file], "session_hash": "abc"}
     server.http.post("/gradio_api/queue/join", json=call)
     assert "does not fetch URLs" in server.http.get("/gradio_api/queue/data?session_hash=abc").text
+
+
+def test_without_a_key_visitors_cannot_list_each_others_uploads(browser, start, tiny):
+    server = start("serve", "--model", tiny, "--ocr", "never")
+    wait_for(lambda: server.http.get("/config").is_success)
+    with browser.new_page() as page:
+        page.goto(server.url)
+        expect(page.locator("#state")).to_contain_text("Model")
+        upload(page, HANDBOOK)
+        file_id = page.locator(".sheet img").get_attribute("src").split("/")[2]
+    record = server.http.get(f"/v1/files/{file_id}").json()
+    for query in ({}, {"purpose": record["purpose"]}):
+        assert server.http.get("/v1/files", params=query).json()["data"] == []

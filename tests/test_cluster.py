@@ -13,7 +13,7 @@ from controller.members import RemoteMember, WorkerLost
 from controller.pool import Pool
 from controller.routes import make_router
 from mplug_docowl.protocol import Request
-from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, streamed
+from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, needs_small_disk, streamed
 from worker.http.application import create_app
 from worker.services import Services
 from worker.settings import Settings
@@ -107,7 +107,9 @@ def test_the_key_guards_everything_but_probes(start, tiny):
 def test_without_a_key_only_loopback_may_register(tmp_path, peer, headers, status):
     services = Services(Settings(cache_dir=tmp_path))
     pool = Pool(services, None, by_lottery=False)
-    client = TestClient(create_app(services, pool, [make_router(pool)]), client=(peer, 1))
+    client = TestClient(
+        create_app(services, pool, [make_router(pool)]), "http://localhost", client=(peer, 1)
+    )
     body = {"worker_name": "http://127.0.0.1:9", "worker_status": {"model_names": ["m"]}}
     assert client.post("/register_worker", json=body, headers=headers).status_code == status
     assert len(pool.members) == (status == 200)
@@ -129,6 +131,8 @@ def test_any_failure_of_the_transport_loses_the_worker_not_the_request(tmp_path)
         asyncio.run(first_event())
 
 
+@needs_small_disk
 def test_a_short_chaos_run(tmp_path):
-    report = chaos.run(tmp_path, num_requests=60, num_clients=6, num_faults=4)
-    assert (report.num_faults, report.lost, report.num_differing) == (4, [], 0)
+    report = chaos.run(tmp_path, num_requests=60, num_clients=6, num_faults=6, exact=True)
+    assert (report.num_requests, len(report.faults)) == (60, 6)
+    assert (report.lost, report.num_differing) == ([], 0)

@@ -12,7 +12,7 @@ import httpx
 import openai
 import pytest
 
-from benchmarks.servers import ROOT, free_port, wait_for
+from benchmarks.servers import ROOT, about, free_port, wait_for
 from tests.helpers import CHART, QUICK, faults
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -75,6 +75,12 @@ def test_its_gateway_in_front_of_ours(fastchat, start, tiny):
         chunks = client.chat.completions.create(stream=True, **options)
         text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
         assert text == expected.replace("\ufffd", "")  # which the gateway drops from streams
+
+        # With no length given, the gateway asks for all that the prompt's text leaves.
+        options = {"model": "tiny", "messages": about(CHART, "What?"), "temperature": 0}
+        direct, through = (x.chat.completions.create(**options) for x in (ours.openai, client))
+        assert through.usage.prompt_tokens == direct.usage.prompt_tokens
+        assert through.choices[0].message.content.startswith(direct.choices[0].message.content[:99])
 
 
 def test_a_foreign_worker_is_relayed_to(start):

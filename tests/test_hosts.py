@@ -1,6 +1,7 @@
 """Each host's documented probe sequence, replayed against a lazy server."""
 
 import base64
+import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import yaml
 
 from benchmarks.servers import ROOT, about, wait_for
 from controller.commands.serve import Serve
-from tests.helpers import CHART, QUICK
+from tests.helpers import CHART, QUICK, faults
 
 QUESTION = {"file": base64.b64encode(CHART.read_bytes()).decode(), "question": "?", "max_tokens": 2}
 VERTEX = "/v1/endpoints/1/deployedModels/2"
@@ -65,3 +66,24 @@ def test_no_host_waits_for_a_model_that_waits_for_a_request(start, tiny):
                 time.sleep(0.2)
         assert key in reply.result().json()
     assert server.http.get("/v2/models/other/ready").status_code == 404
+    for kind in ("", "application/octet-stream", "text/csv", "application/x-www-form-urlencoded"):
+        headers = {"content-type": kind} if kind else {}
+        reply = server.http.post("/invocations", content=json.dumps(QUESTION), headers=headers)
+        assert "answer" in reply.json()
+
+
+def test_with_preload_readiness_waits_for_the_model_once(start, tiny, tmp_path):
+    (switch := tmp_path / "slow").touch()
+    env = faults("slow_load") | {"FAULT_SWITCH": str(switch)}
+    controller = start("controller", "--no-ui")
+    flags = ("--model", tiny, "--preload", "--idle-unload", 0.5, "--controller", controller.url)
+    worker = start("worker", *QUICK[1:], *flags, env=env)
+    wait_for(lambda: controller.workers)
+    for server in (worker, controller):
+        assert [server.http.get(x).status_code for x in ("/readyz", "/ping")] == [503, 503]
+        assert "is loading" in server.http.get("/health").text
+    switch.unlink()
+    wait_for(lambda: controller.http.get("/readyz").is_success)
+    assert worker.workers[0]["attention"] == "sdpa"  # which only a loaded engine reports
+    wait_for(lambda: worker.workers[0]["state"] == "idle")
+    assert worker.http.get("/readyz").is_success

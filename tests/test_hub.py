@@ -3,41 +3,47 @@
 import hashlib
 import json
 import os
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
 from benchmarks.servers import wait_for
+from mplug_docowl.options import DEFAULT_MODEL
 from tests.helpers import CHART, QUICK, docowl, error_of, sse_events
 
-COMMIT = "a" * 40
+COMMIT, NEWER = "a" * 40, "b" * 40
 
 
 @pytest.fixture
 def hub(tiny, tmp_path):
     files = {path.name: path.read_bytes() for path in tiny.iterdir()} | {"modeling.py": b"1 / 0"}
+    weights = files["model.safetensors"], files["model.safetensors"][:-4] + bytes(4)
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             path = urlsplit(self.path).path
+            commit = next(iter(re.findall("[0-9a-f]{40}", path)), server.main)
+            own = files | {"model.safetensors": weights[commit == NEWER]}
             if "/resolve/" in path:
-                body = files[path.rpartition("/")[2]]
+                body = own[path.rpartition("/")[2]]
             elif "/tree/" in path:
                 entries = [
                     {"type": "file", "path": n, "size": len(x), "oid": hashlib.sha1(x).hexdigest()}
-                    for n, x in files.items()
+                    for n, x in own.items()
                 ]
                 body = json.dumps(entries).encode()
             else:
                 siblings = [{"rfilename": name} for name in files]
-                body = json.dumps({"id": "some/tiny", "sha": COMMIT, "siblings": siblings}).encode()
+                body = json.dumps({"id": "some/tiny", "sha": commit, "siblings": siblings}).encode()
             self.send_response(200)
             self.send_header("content-length", str(len(body)))
             self.send_header("etag", hashlib.sha1(body).hexdigest())
-            self.send_header("x-repo-commit", COMMIT)
+            self.send_header("x-repo-commit", commit)
             self.end_headers()
             return body
 
@@ -49,7 +55,7 @@ def hub(tiny, tmp_path):
             self.wfile.write(body)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.cuts_weights = False
+        server.cuts_weights, server.main = False, COMMIT
         server.env = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HUB_CACHE": str(tmp_path / "hub"),
@@ -71,10 +77,45 @@ def test_an_interrupted_download_says_so_and_is_finished_later(start, hub, tmp_p
     assert not list(tmp_path.rglob("modeling.py"))
 
 
-def test_a_pulled_model_works_with_the_hub_gone(start, hub):
-    assert docowl("pull", "some/tiny", env=os.environ | hub.env).stdout.strip().endswith(COMMIT)
+def pull(hub, *arguments):
+    """The commit that was fetched."""
+    return docowl("pull", *arguments, env=os.environ | hub.env).stdout.strip().rpartition("/")[2]
+
+
+def test_a_pulled_model_works_with_the_hub_gone_even_after_a_failed_update(start, hub):
+    assert pull(hub, "some/tiny") == COMMIT
+    hub.cuts_weights, hub.main = True, NEWER
+    assert pull(hub, "some/tiny") == ""
     hub.shutdown()
     hub.server_close()
     server = start("serve", *QUICK, "--model", "some/tiny", "--model", "some/other", env=hub.env)
     assert server.ask(CHART, max_tokens=1).is_success
+    assert server.workers[0]["degraded"] == []
     assert "some/other is not a folder" in error_of(server.ask(CHART, model="other"))[2]
+
+
+def test_a_revision_is_exact_and_the_default_models_is_pinned(start, hub):
+    hub.main = NEWER
+    assert pull(hub, "some/tiny", "--revision", COMMIT) == COMMIT
+    assert pull(hub, "some/tiny") == pull(hub, "--revision", "main") == NEWER
+    hub.shutdown()
+    hub.server_close()
+
+    def loaded(*flags):
+        server = start("serve", *QUICK, *flags, env=hub.env)
+        if not server.ask(CHART, max_tokens=1).is_success:
+            return None, server.workers[0]["degraded"]
+        maps = Path(f"/proc/{server.workers[0]['engine_pid']}/maps").read_text()
+        (blob,) = set(re.findall(r"/blobs/(\w+)", maps))
+        return blob, server.workers[0]["degraded"]
+
+    older, _ = loaded("--model", "some/tiny", "--revision", COMMIT)
+    assert older
+    assert loaded("--model", "some/tiny", "--revision", "d" * 40)[0] is None
+    # The pinned revision was never fetched, so the one that an earlier release used must do.
+    newer, (reason,) = loaded()
+    assert (newer not in (None, older), NEWER[:7] in reason) == (True, True)
+
+
+def test_the_default_model_is_pulled_at_its_pin(hub):
+    assert pull(hub) == pull(hub, DEFAULT_MODEL) == "753c1752602b5e739af7a7fa6947a635051897a3"

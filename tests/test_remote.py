@@ -12,6 +12,16 @@ from email.utils import formatdate
 import pytest
 from PIL import Image
 
+from benchmarks.model_server import (
+    ModelServer,
+    chunk,
+    cut_after,
+    events,
+    fails,
+    refusing,
+    says,
+    whole,
+)
 from benchmarks.servers import about, free_port, wait_for
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.generation import Generation, Message, Picture, SchemaNotFollowed, Scoring
@@ -19,7 +29,6 @@ from mplug_docowl.options import Options
 from mplug_docowl.protocol import Sampling, Token, Usage
 from mplug_docowl.supervisor.factory import create_model
 from tests.helpers import CHART, HANDBOOK, docowl, error_of, faults, sse_events
-from tests.model_server import ModelServer, chunk, cut_after, events, fails, refusing, says, whole
 
 HELLO = (Message("user", ("Hello",)),)
 COLOURS = {"type": "array", "items": {"enum": ["red", "green"]}}
@@ -137,7 +146,7 @@ def test_an_answer_is_never_spliced_from_two(remote):
     assert generate(connect(remote, cut_after("Six"), says("Seven")), is_streamed=False)[1] == [
         "Seven"
     ]
-    from_another_worker = (Token(0, "Six", None),)
+    from_another_worker = (Token(None, "Six", None),)
     assert generate(connect(remote, says("Sixty", " two")), resume=from_another_worker)[1] == [
         "ty",
         " two",

@@ -43,14 +43,20 @@ def test_chunks_shrink_with_depth_and_end_with_the_shared_segment():
     assert scheduler().chunk_end(sequence("x" * 9000, num_computed=3584)) == 3584 + 64
 
 
-def test_preemption_limits_the_batch_until_all_work_is_done():
+def test_a_lack_of_memory_limits_the_work_only_until_its_sequences_are_over():
     first, second = (sequence(x, num_computed=1, is_decoding=True) for x in ("ab", "cd"))
     plan = scheduler(first, second, step_size=LARGE_STEP)
     assert plan.preempt() is second
     second.is_running = second.is_decoding = False
     assert (plan.schedule_prefill(), plan.preempt()) == (None, None)
     assert [plan.shrink_step(), plan.shrink_step(), plan.step_size] == [True, False, SMALL_STEP]
-    first.job.is_over = second.job.is_over = True
-    assert plan.retire() == [first, second]
+
     plan.sequences += [sequence("ef", num_computed=1, is_decoding=True), waiting := sequence("gh")]
-    assert plan.schedule_prefill() is waiting
+    first.job.is_over = True
+    assert (plan.retire(), plan.schedule_prefill(), plan.step_size) == ([first], None, SMALL_STEP)
+    second.job.is_over = True
+    assert (plan.retire(), plan.schedule_prefill(), plan.step_size) == (
+        [second],
+        waiting,
+        LARGE_STEP,
+    )

@@ -15,12 +15,16 @@ class Admission:
     def __init__(self, settings: Settings) -> None:
         self.is_draining = False
         self._settings = settings
-        self._timers: set[asyncio.Timeout] = set()
+        self._timers: dict[asyncio.Timeout, Request] = {}
         self._is_cut_short = False
 
     @property
     def queue_length(self) -> int:
         return len(self._timers)
+
+    @property
+    def sha256s_in_use(self) -> set[str]:
+        return {file.sha256 for request in self._timers.values() for file in request.files}
 
     @asynccontextmanager
     async def admit(self, request: Request) -> AsyncIterator[None]:
@@ -33,14 +37,14 @@ class Admission:
         timer = asyncio.timeout(limit_s)
         try:
             async with timer:
-                self._timers.add(timer)
+                self._timers[timer] = request
                 yield
         except TimeoutError:
             if self._is_cut_short:
                 raise DocOwlError("shutting_down", _SHUTTING_DOWN) from None
             raise DocOwlError("deadline_exceeded", f"no answer within {limit_s:g} s") from None
         finally:
-            self._timers.discard(timer)
+            self._timers.pop(timer, None)
 
     async def drain(self) -> None:
         self.is_draining = True

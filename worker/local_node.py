@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePath
 
@@ -14,6 +15,7 @@ from mplug_docowl.system.lock import find_drift
 from worker.admission import Admission
 from worker.node import LockStatus, ModelStatus, resolve_model
 from worker.services import Services
+from worker.tombstones import Tombstone
 
 _TICK_S = 0.25
 
@@ -27,6 +29,7 @@ class Worker:
         self._resources = services.resources
         self.admission = Admission(settings)
         self._lock = LockStatus()
+        self._is_preloading = settings.preload
         self._tasks: list[asyncio.Task[None]] = []
         self._models = {
             name: create_model(
@@ -49,6 +52,10 @@ class Worker:
 
     async def refresh(self) -> None:
         """A worker's status is always current."""
+
+    def forget(self, tombstones: Sequence[Tombstone]) -> None:
+        for model in self._models.values():
+            model.forget({tombstone.sha256 for tombstone in tombstones})
 
     async def drain(self) -> None:
         await self.admission.drain()
@@ -89,6 +96,7 @@ class Worker:
             progress=str(model.progress) if model.state == "loading" else None,
             lock=self._lock,
             degraded=model.degraded + self._resources.degraded,
+            preloading=self._is_preloading,
         )
 
     async def _preload(self) -> None:
@@ -98,6 +106,7 @@ class Worker:
             while model.state == "loading":
                 await asyncio.sleep(_TICK_S)
         await self._resources.ocr.start()
+        self._is_preloading = False
 
     async def _unload_idle(self, after_s: float) -> None:
         while True:

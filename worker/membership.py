@@ -42,7 +42,9 @@ async def stay_registered(node: Node, settings: Settings, controller: str) -> No
     ) as client:
         while True:
             await asyncio.sleep(_TICK_S)
-            states = [(status.state, status.engine_pid) for status in node.status()]
+            states = [
+                (status.state, status.engine_pid, status.preloading) for status in node.status()
+            ]
             if states == last_states and time.monotonic() - last_at < HEARTBEAT_S:
                 continue
             last_states, last_at = states, time.monotonic()

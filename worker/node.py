@@ -8,6 +8,7 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Backend
 from mplug_docowl.supervisor.managed import State
 from worker.admission import Admission
+from worker.tombstones import Tombstone
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class ModelStatus:
     progress: str | None = None
     lock: LockStatus = field(default_factory=LockStatus)
     degraded: list[str] = field(default_factory=list)
+    preloading: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -42,6 +44,10 @@ class ModelStatus:
     @property
     def accepts_requests(self) -> bool:
         return self.state not in ("failed", "draining")
+
+    @property
+    def is_ready(self) -> bool:
+        return self.accepts_requests and not self.preloading
 
 
 class Node(Backend, Protocol):
@@ -54,6 +60,9 @@ class Node(Backend, Protocol):
         """Brings `status` up to date."""
 
     async def start(self) -> None: ...
+
+    def forget(self, tombstones: Sequence[Tombstone]) -> None:
+        """Has the models, wherever they run, drop what they hold of these files."""
 
     async def drain(self) -> None:
         """Refuses new work, lets the rest finish for a while, and ends all child processes."""

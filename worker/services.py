@@ -10,5 +10,5 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.uploads = Uploads(settings)
-        self.resources = Resources(settings)
+        self.resources = Resources(settings.options)
         self.metrics = Metrics()

@@ -56,11 +56,13 @@ class ModelSettings(BaseSettings, Options):
     @field_validator("*", mode="before")
     @classmethod
     def _split_names(cls, value: object, info: Any) -> object:
-        is_list = info.field_name in ("model", "model_names", "allow_url_host")
+        is_list = info.field_name in ("model", "model_names", "allow_host", "allow_url_host")
         return value.split(",") if is_list and isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _check_model_is_named(self) -> Self:
+    def _check_models(self) -> Self:
+        if self.revision and len(set(self.model)) > 1:
+            raise ValueError("--revision goes with one --model")
         if self.model_url and "model" not in self.model_fields_set:
             raise ValueError("--model-url needs --model, the name by which that server knows it")
         return self
@@ -80,7 +82,7 @@ class Settings(ModelSettings):
     worker_address: str | None = None
     """The URL by which others reach this server."""
     preload: bool = False
-    """Load at start instead of at the first request."""
+    """Load at start instead of at the first request, and be ready only then."""
     idle_unload: PositiveFloat | None = None
     """Seconds without a request after which a model's process ends."""
     max_memory_mb: PositiveInt | None = None
@@ -101,6 +103,8 @@ class Settings(ModelSettings):
     """Seconds after which an upload expires."""
     max_uploads_mb: PositiveInt = 20480
     """Disk for uploads."""
+    allow_host: Names = []
+    """Another name, or *, by which to reach a server that is on loopback and has no key."""
     allow_url_host: Names = []
     """A host, or host:port, from which image URLs may be fetched. Repeat it for several."""
     stream_interval: PositiveInt = 1

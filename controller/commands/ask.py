@@ -14,7 +14,6 @@ from tqdm import tqdm
 from mplug_docowl.api import DocumentQA
 from mplug_docowl.documents.page import parse_box
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.options import Options
 from mplug_docowl.protocol import Detail, Task
 from worker.settings import ModelSettings
 
@@ -29,7 +28,7 @@ class DocumentCommand(ModelSettings):
     def open_model(self, bar: "tqdm[None]") -> Iterator[DocumentQA]:
         if len(self.model) > 1:
             raise DocOwlError("invalid_request", "give one --model")
-        options = self.model_dump(include=set(Options.model_fields))
+        options = self.options.model_dump()
         with DocumentQA(self.model[0], on_progress=bar.set_description_str, **options) as qa:
             yield qa
 

@@ -28,6 +28,7 @@ _IMPORTS = {
     "onnxruntime": "there is no OCR, and no int8 on a CPU",
     "rapidocr.main": "pages are read without OCR",
     "pypdfium2, pillow_heif": "files cannot be opened",
+    "jsonschema, llguidance": "no question can be answered",
     "gradio": "there is no page, only the API",
 }
 

@@ -8,7 +8,7 @@ from worker.settings import ModelSettings
 
 
 class Pull(ModelSettings):
-    """Fetches models, or their newest versions, into the Hugging Face cache, for offline use."""
+    """Fetches models, or their newest revisions, into the Hugging Face cache, for offline use."""
 
     names: CliPositionalArg[list[str]] = []
 
@@ -23,4 +23,4 @@ class Pull(ModelSettings):
                     bar.total = total
                     bar.update(done - bar.n)
 
-                print(download_model(name, show))
+                print(download_model(name, show, self.revision))

@@ -65,7 +65,7 @@ class Ray(FrontSettings):
             ray.init(self.ray_address, include_dashboard=False if is_local else None)
             try:
                 services = Services(self)
-                node = RayNode(services, *self._deploy())
+                node = RayNode(services, *self._deploy(), self.min_replicas)
                 self.serve(services, node)
                 serve.delete("docowl")
             finally:

@@ -9,6 +9,7 @@ from httpx_sse import aconnect_sse
 
 from mplug_docowl.errors import DocOwlError
 from worker.settings import Settings
+from worker.uploads import UNLISTED
 
 Json = dict[str, Any]
 
@@ -32,7 +33,8 @@ class Client:
 
     async def upload(self, path: Path) -> Json:
         with path.open("rb") as file:
-            return dict((await self._call("POST", "/v1/files", files={"file": file})).json())
+            content = {"files": {"file": file}, "data": {"purpose": UNLISTED}}
+            return dict((await self._call("POST", "/v1/files", **content)).json())
 
     async def prepare(self, file_id: str, model: str | None, detail: str) -> None:
         params = {"detail": detail} | ({"model": model} if model else {})

@@ -2,16 +2,16 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import gradio as gr
 from fastapi import FastAPI
-from gradio import processing_utils
 
 import mplug_docowl
 from controller.ui import views
 from controller.ui.actions import Actions
 from controller.ui.client import Client
+from controller.ui.gradio_patches import patch_gradio
 from controller.ui.visit import Visit
 from worker.settings import Settings
 
@@ -32,14 +32,8 @@ _TASKS = [
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 
 
-def _refuse_download(*_args: object, **_kwargs: object) -> NoReturn:
-    raise gr.Error("This server does not fetch URLs.", print_exception=False)
-
-
 def create_ui(settings: Settings) -> FastAPI:
-    # Gradio fetches any public URL that is given in place of a file, and has no switch for that.
-    processing_utils.async_ssrf_protected_download = _refuse_download
-    processing_utils.ssrf_protected_download = _refuse_download
+    patch_gradio()
     blocks = gr.Blocks(
         title="DocOwl", analytics_enabled=False, delete_cache=(600, 3600), fill_width=True
     )

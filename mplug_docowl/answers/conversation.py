@@ -1,5 +1,7 @@
 """A free conversation about any number of files, and reading files ahead of their questions."""
 
+from itertools import groupby
+
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.protocol import Done, Turn, Usage
 
@@ -14,8 +16,8 @@ async def chat(inquiry: Inquiry) -> Done:
     limit = max(_PAGES_PER_FILE, profile.pages_per_prompt)
     limit = min(limit, profile.max_pictures or limit)
     shown = []
-    for file in inquiry.documents:
-        pages = [page for page in inquiry.selected if page.file == file]
+    for _, of_one_file in groupby(inquiry.selected, lambda page: page.file):
+        pages = list(of_one_file)
         if len(pages) > limit:
             ranking = await inquiry.rank(pages, question)
             pages = ranking.pages[: min(ranking.num_named or limit, limit)]

@@ -3,16 +3,19 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
 from mplug_docowl.documents.page import Line, Page, PageRef, row_text, union
 from mplug_docowl.protocol import Evidence
-from mplug_docowl.retrieval.terms import terms
+from mplug_docowl.retrieval.terms import gist, terms
 
 _MIN_SIMILARITY = 85
 _MIN_FUZZY_CHARS = 8
+_MAX_CHARS_COMPARED = 1_000_000
+_MAX_FUZZY_WORK = 10**10  # a tenth of a second, for which the GIL is held
 _VERDICTS = ("yes", "no")  # a page that has these words does not thereby support them
 
 
@@ -29,7 +32,8 @@ def relevance(page: Page, question: str) -> list[float]:
     """For each row, its share of the question's words, with rarer words counting for more."""
     rows = [set(terms(row_text(row))) for row in page.rows]
     counts = Counter(word for row in rows for word in row)
-    weights = {word: math.log(1 + len(rows) / (counts[word] or 1)) for word in terms(question)}
+    asked = terms(gist(question))
+    weights = {word: math.log(1 + len(rows) / (counts[word] or 1)) for word in asked}
     total = sum(weights.values()) or 1
     return [sum(weights[word] for word in row & weights.keys()) / total for row in rows]
 
@@ -51,10 +55,12 @@ def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
     chars = _squeezed(text)
     haystack = "".join(char for _, char in chars)
 
+    is_number = wanted.replace(".", "").isdigit()
     is_date = re.search(r"\d[-/.]\w+[-/.]\d\d", answer)
 
     def stands_alone(start: int, end: int) -> bool:
-        before, after = text[: chars[start][0]][-2:], text[chars[end - 1][0] + 1 :][:3]
+        first, past = chars[start][0], chars[end - 1][0] + 1
+        before, after = text[max(first - 2, 0) : first], text[past : past + 3]
         if wanted[0].isdigit() and re.search(r"\d[.,]?\Z", before):
             return False
         if (
@@ -68,13 +74,9 @@ def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
         return not (is_short_word and (before[-1:].isalpha() or after[:1].isalpha()))
 
     def is_one_number(start: int, end: int) -> bool:  # not digits from neighbouring cells
-        is_number = wanted.replace(".", "").isdigit()
         return not is_number or owners[chars[start][0]] == owners[chars[end - 1][0]]
 
-    spans = [
-        (m.start(), m.start() + len(wanted))
-        for m in re.finditer(f"(?={re.escape(wanted)})", haystack)
-    ]
+    spans = [(start, start + len(wanted)) for start in _occurrences(wanted, haystack)]
     spans = [span for span in spans if stands_alone(*span) and is_one_number(*span)]
     similarity = 1.0
     if not spans:
@@ -101,9 +103,19 @@ def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
     return Match(ref, evidence, similarity, merit(best), " ".join(words).strip(",;:"))
 
 
+def _occurrences(wanted: str, haystack: str) -> Iterator[int]:
+    start = -1
+    for _ in range(_MAX_CHARS_COMPARED // (len(wanted) + 100)):
+        if (start := haystack.find(wanted, start + 1)) < 0:
+            return
+        yield start
+
+
 def _nearly(wanted: str, haystack: str) -> tuple[float, tuple[int, int]] | None:
     """A misread letter is forgiven. A different digit is a different answer."""
     if not _MIN_FUZZY_CHARS <= len(wanted) <= len(haystack):
+        return None
+    if len(wanted) ** 2 * len(haystack) > _MAX_FUZZY_WORK:
         return None
     near = fuzz.partial_ratio_alignment(wanted, haystack, score_cutoff=_MIN_SIMILARITY)
     if near is None or near.score == 100:  # the very answer, but inside something longer

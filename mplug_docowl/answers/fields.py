@@ -1,5 +1,6 @@
 """A JSON schema as a list of things to ask for."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,8 +13,12 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.schemas import depth, grammar
+from mplug_docowl.validation import is_valid
 
 _MAX_REFERENCES = 32  # followed on the way to one field
+_PROBES: tuple[object, ...] = (None, "", 0, [], {})
 _SHORTHAND = {"no": "number", "num": "number", "nr": "number", "amt": "amount", "qty": "quantity"}
 
 
@@ -58,11 +63,6 @@ class Field:
     def needs_grammar(self) -> bool:
         return "enum" in self.schema or self.kind in ("boolean", "array", "object")
 
-    def accepts(self, value: object) -> bool:
-        checker = Draft202012Validator.FORMAT_CHECKER
-        validator = Draft202012Validator(self.schema, registry=Registry(), format_checker=checker)
-        return bool(validator.is_valid(value))
-
 
 def fields_of(schema: dict[str, Any], max_fields: int) -> list[Field]:
     """Nested objects are taken apart; an array is one field."""
@@ -81,6 +81,22 @@ def fields_of(schema: dict[str, Any], max_fields: int) -> list[Field]:
             "limit_exceeded", f"the schema has over {max_fields} fields (--max-fields)"
         )
     return found
+
+
+def check_schema(kind: str, schema: dict[str, Any], options: Options) -> list[Field]:
+    """Raises unless the schema can be used. Gives its fields, if the request is to `extract`."""
+    options.check_limit("max_schema_depth", depth(schema), "levels in its schema")
+    options.check_limit("max_text_chars", len(json.dumps(schema)), "characters in its schema")
+    if kind != "extract":
+        grammar(schema)
+        return []
+    fields = fields_of(schema, options.max_fields)
+    for field in fields:
+        for value in _PROBES:  # a loop shows itself now, and not after the file has been read
+            is_valid(field.schema, value)
+        if field.needs_grammar:
+            grammar(field.schema)
+    return fields
 
 
 def _references(node: object) -> Iterator[str]:

@@ -16,6 +16,7 @@ from mplug_docowl.generation import Generation, Message, Model, ModelProfile, Pi
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Box, Done, Emit, FileRef, Progress, Request, Token, Turn, Usage
 from mplug_docowl.retrieval.ranking import Ranker, Ranking
+from mplug_docowl.storage import derived_key
 
 
 @dataclass
@@ -48,9 +49,9 @@ class Inquiry:
             num_pages = {file: document.outline.num_pages for file, document in documents.items()}
             return await asyncio.to_thread(Ranker, summaries, num_pages)
 
-        store = self.resources.store
-        ranker = await store.remember(("ranker", numbers), build, lambda made: made.num_bytes)
-        return ranker.rank(question)
+        key = derived_key((file.sha256 for file in numbers), "ranker", numbers)
+        ranker = await self.resources.store.remember(key, build, lambda made: made.num_bytes)
+        return await asyncio.to_thread(ranker.rank, question)
 
     async def generate(
         self,

@@ -1,5 +1,6 @@
 """Decides how a page is shown to a model: which pixels, how many tiles, and what text."""
 
+import asyncio
 import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from mplug_docowl.documents.layout.margins import crop
 from mplug_docowl.documents.page import WHOLE_PAGE, Page, row_text, union
 from mplug_docowl.generation import ModelProfile, Picture
 from mplug_docowl.protocol import Box
-from mplug_docowl.storage import digest
+from mplug_docowl.storage import derived_key
 
 TEXT_CHARS = 6000
 _MIN_TEXT_CHARS = 24
@@ -46,7 +47,7 @@ async def present(
         async def render() -> Image:
             return crop(await document.image(number, budget, drop_alpha), box)
 
-        key = digest(document.file.sha256, number, box, max_tiles, drop_alpha)
+        key = derived_key([document.file.sha256], number, box, max_tiles, drop_alpha)
         return Shown(Picture(key, max_tiles, text), render, reminder)
 
     box = region or WHOLE_PAGE
@@ -55,17 +56,22 @@ async def present(
     max_tiles = tiling.budget(detail)
     if region or not (profile.takes_page_text or options.ocr == "always"):
         return shown(box, max_tiles)
-    text = _text(page := await document.page(number), question, max_chars)
-    if not text or not profile.takes_page_text:
-        return shown(box, max_tiles, text)
+    page = await document.page(number)
 
-    box, clear = page.content, _CLEAR_PIXELS / tiling.side
-    if max_tiles is not None and detail != "low":
-        if _tiles_for(page, box, _ILLEGIBLE_PIXELS / tiling.side) > max_tiles:
-            box = _window(page, question, max_tiles, clear)
-        if detail == "auto" and tiling.min_tiles:
-            max_tiles = min(max_tiles, max(_tiles_for(page, box, clear), tiling.min_tiles))
-    return shown(box, max_tiles, text, _reminder(page, question) if max_chars == TEXT_CHARS else "")
+    def with_text(max_tiles: int | None) -> Shown:
+        text = _text(page, question, max_chars)
+        if not text or not profile.takes_page_text:
+            return shown(WHOLE_PAGE, max_tiles, text)
+        box, clear = page.content, _CLEAR_PIXELS / tiling.side
+        if max_tiles is not None and detail != "low":
+            if _tiles_for(page, box, _ILLEGIBLE_PIXELS / tiling.side) > max_tiles:
+                box = _window(page, question, max_tiles, clear)
+            if detail == "auto" and tiling.min_tiles:
+                max_tiles = min(max_tiles, max(_tiles_for(page, box, clear), tiling.min_tiles))
+        reminder = _reminder(page, question) if max_chars == TEXT_CHARS else ""
+        return shown(box, max_tiles, text, reminder)
+
+    return await asyncio.to_thread(with_text, max_tiles)
 
 
 def _tiles_for(page: Page, box: Box, tiles_per_char: float) -> int:

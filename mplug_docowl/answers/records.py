@@ -8,21 +8,21 @@ from dataclasses import replace
 from typing import Any
 
 from mplug_docowl.answers import tasks, values
-from mplug_docowl.answers.fields import Field, fields_of
+from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.search import Finding, best_match, search, with_last_turn
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.generation import SchemaNotFollowed
 from mplug_docowl.protocol import Done, Extraction, FieldSupport, Progress, Usage
 from mplug_docowl.retrieval.ranking import Ranking
+from mplug_docowl.validation import is_valid
 
 _VALUE_TOKENS = 96
 _LABELLED = 0.9
 _NO_ANSWER = re.compile(r"(n/?a|none|null|unknown|unanswerable|not \w+|no \w+ \w+)?\W*", re.I)
 
 
-async def extract(inquiry: Inquiry) -> Done:
-    fields = fields_of(inquiry.request.schema or {}, inquiry.options.max_fields)
+async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     data: dict[str, Any] = {}
     support = {}
     for count, field in enumerate(fields):
@@ -48,12 +48,17 @@ async def _scalar(inquiry: Inquiry, ranking: Ranking, field: Field) -> tuple[obj
     if not is_judgement and await _is_absent(inquiry, finding, field):
         return None, FieldSupport(0.0, [])
     value = values.parse(finding.answer, field)
-    if is_judgement and (value is None or not field.accepts(value)):
+    if is_judgement and not await _fits(inquiry, value, field):
         value, constrained = await _constrained(inquiry, finding.page, field, prompt)
         finding = constrained or finding
-    if value is None or not field.accepts(value):
+    if not await _fits(inquiry, value, field):
         return None, FieldSupport(0.0, finding.evidence)  # seen, but not a valid value
     return value, FieldSupport(finding.confidence, finding.evidence)
+
+
+async def _fits(inquiry: Inquiry, value: object, field: Field) -> bool:
+    checker = inquiry.resources.schema_checker
+    return value is not None and await checker.run(is_valid, field.schema, value)
 
 
 async def _is_absent(inquiry: Inquiry, finding: Finding, field: Field) -> bool:

@@ -1,5 +1,6 @@
 """Looks for a short answer, page by page, until one is convincing."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -86,7 +87,10 @@ async def search(
 async def best_match(
     inquiry: Inquiry, answer: str, question: str, pages: Sequence[PageRef]
 ) -> Match | None:
-    matches = [find(answer, question, await inquiry.page(page), page) for page in pages]
+    matches = [
+        await asyncio.to_thread(find, answer, question, await inquiry.page(page), page)
+        for page in pages
+    ]
     return max(filter(None, matches), key=lambda m: (m.similarity, m.closeness), default=None)
 
 

@@ -1,15 +1,14 @@
 """Checks a request, opens its files, and hands it to the right kind of answering."""
 
 import asyncio
-import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from mplug_docowl import schemas
 from mplug_docowl.answers import tasks
 from mplug_docowl.answers.conversation import chat, prepare
-from mplug_docowl.answers.fields import fields_of
+from mplug_docowl.answers.fields import check_schema
 from mplug_docowl.answers.inquiry import Inquiry, by_file
 from mplug_docowl.answers.questions import ask
 from mplug_docowl.answers.records import extract
@@ -22,7 +21,8 @@ from mplug_docowl.options import Options
 from mplug_docowl.protocol import Done, Emit, FileRef, Request
 from mplug_docowl.retrieval.references import select_pages
 
-_HANDLERS = {"chat": chat, "count": chat, "ask": ask, "extract": extract, "prepare": prepare}
+_MAX_TURNS = 10_000
+_HANDLERS = {"chat": chat, "count": chat, "ask": ask, "prepare": prepare}
 
 
 async def serve(
@@ -36,9 +36,14 @@ async def serve(
     options = resources.options
     _check_limits(request, options)
     _check_shape(request, options)
-    if request.schema is not None:
-        await asyncio.to_thread(check_schema, request.kind, request.schema, options)
-    documents = {file: await Document.open(file, locate(file), resources) for file in request.files}
+    fields = []
+    if request.kind == "extract" or request.schema is not None:
+        schema = request.schema or {}
+        fields = await resources.schema_checker.run(check_schema, request.kind, schema, options)
+    documents = {
+        file: await Document.open(file, await asyncio.to_thread(locate, file), resources)
+        for file in request.files
+    }
     selected = [
         PageRef(file, number)
         for file, document in documents.items()
@@ -49,25 +54,17 @@ async def serve(
         if not profile.tiling.honours(file.detail):
             model.degrade(f"this model has no `detail: {file.detail}`; using `auto` in its place")
     inquiry = Inquiry(request, resources, model, profile, documents, selected, emit)
-    done = await _HANDLERS[request.kind](inquiry)
+    done = await (extract(inquiry, fields) if fields else _HANDLERS[request.kind](inquiry))
     pages_read: dict[str, list[int]] = {}
     for file, numbers in by_file(inquiry.pages_read).items():  # an id may come with two names
         pages_read[file.id] = list(dict.fromkeys(pages_read.get(file.id, []) + numbers))
     return replace(done, usage=inquiry.usage, pages_read=pages_read)
 
 
-def check_schema(kind: str, schema: dict[str, object], options: Options) -> None:
-    options.check_limit("max_schema_depth", schemas.depth(schema), "levels in its schema")
-    options.check_limit("max_text_chars", len(json.dumps(schema)), "characters in its schema")
-    if kind == "extract":
-        for field in fields_of(schema, options.max_fields):
-            if field.needs_grammar:
-                schemas.grammar(field.schema)
-    else:
-        schemas.grammar(schema)
-
-
 def _check_limits(request: Request, options: Options) -> None:
+    if len(request.turns) > _MAX_TURNS:
+        raise DocOwlError("limit_exceeded", f"the request has over {_MAX_TURNS:,} messages")
+    options.check_limit("max_tokens", len(request.resume), "tokens to resume from")
     options.check_limit("max_images", len(request.files), "pictures and files")
     options.check_limit("max_tokens", request.sampling.max_tokens or 0, "tokens for its answer")
     num_chars = sum(len(turn.text) + len(turn.parts) for turn in request.turns)
@@ -82,7 +79,8 @@ def _check_shape(request: Request, options: Options) -> None:
     require(request.turns, "there must be a message")
     for turn in request.turns:
         require(turn.parts, "a message is empty")
-        require(not any("\ud800" <= c <= "\udfff" for c in turn.text), "the text is not Unicode")
+        require(turn.role != "raw" or len(request.turns) == 1, "a raw prompt must stand alone")
+        require(not re.search("[\ud800-\udfff]", turn.text), "the text is not Unicode")
     if options.exact and any(file.detail == "low" for file in request.files):
         raise DocOwlError("unsupported_option", "`detail: low` is not possible under --exact")
     if request.kind in ("chat", "count"):

@@ -17,6 +17,7 @@ from mplug_docowl.documents.page import Outline, Page, PageSummary, Row
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Emit, FileRef, Progress
+from mplug_docowl.storage import derived_key
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -51,7 +52,7 @@ class Document:
                 await document.image(1)
             return outline
 
-        key = ("outline", file.sha256)
+        key = document._key("outline")
         document.outline = await resources.store.remember(key, check, lambda _: 0)
         return document
 
@@ -60,7 +61,7 @@ class Document:
     ) -> Image:
         limit = self.resources.options.max_pixels
         return await self.resources.store.remember(
-            ("image", self.file.sha256, number, budget, drop_alpha),
+            self._key("image", number, budget, drop_alpha),
             lambda: self._decode(dispatch.render, number, budget, limit, drop_alpha),
             lambda image: 4 * image.width * image.height,
         )
@@ -73,16 +74,17 @@ class Document:
                 rows, needs_ocr = await self._decode(dispatch.read_text, number)
             image = await self.image(number)
             if needs_ocr:
-                rows = with_recognised(rows, await self.resources.ocr.recognise(image))
+                recognised = await self.resources.ocr.recognise(image)
+                rows = await asyncio.to_thread(with_recognised, rows, recognised)
             return Page(image.size, await asyncio.to_thread(content_box, image, rows), rows)
 
-        return await self.resources.store.persist(("page", self.file.sha256, number), _PAGE, read)
+        return await self.resources.store.persist(self._key("page", number), _PAGE, read)
 
     async def summaries(self, numbers: list[int], emit: Emit) -> dict[int, PageSummary]:
         """Each page is stored as it is done, so cancelled work is not lost."""
         summaries = await self._text_layers(numbers, emit)
         scanned = [number for number in numbers if summaries[number].needs_ocr]
-        for done, number in enumerate(scanned if self.resources.ocr.may_work else []):
+        for done, number in enumerate(scanned if self.resources.ocr.variant.is_working else []):
             emit(Progress("indexing", done, len(scanned)))
             summaries[number] = replace(summaries[number], text=(await self.page(number)).text)
         return summaries
@@ -95,7 +97,7 @@ class Document:
         async def read(batch: list[int]) -> None:
             compute = partial(self._decode, dispatch.summarise, batch)
             found = await self.resources.store.persist(
-                ("text", self.file.sha256, batch), _SUMMARIES, compute
+                self._key("text", batch), _SUMMARIES, compute
             )
             summaries.update(zip(batch, found, strict=True))
             emit(Progress("indexing", len(summaries), len(numbers)))
@@ -103,6 +105,9 @@ class Document:
         for start in range(0, len(numbers), _PAGES_PER_BATCH):
             await read(numbers[start : start + _PAGES_PER_BATCH])
         return summaries
+
+    def _key(self, *parts: object) -> str:
+        return derived_key([self.file.sha256], *parts)
 
     async def _decode(self, function: Callable[[Path, *Arguments], T], *arguments: *Arguments) -> T:
         try:

@@ -1,17 +1,19 @@
-"""What all the documents of one process share."""
+"""The helper processes and the store that all the requests of one process share."""
 
 from mplug_docowl.documents.ocr.ocr_process import Ocr
 from mplug_docowl.documents.page_store import PageStore
 from mplug_docowl.options import Options
+from mplug_docowl.schema_checker import SchemaChecker
 from mplug_docowl.storage import DiskCache
-from mplug_docowl.system.sandbox import Sandbox
+from mplug_docowl.system.sandbox import Role, Sandbox
 
 
 class Resources:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.decoders = Sandbox(2, options.decode_timeout)
+        self.decoders = Sandbox(Role("decoder", "unreadable_file"), 2, options.decode_timeout)
         self.ocr = Ocr(options)
+        self.schema_checker = SchemaChecker(options.decode_timeout)
         disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
         self.store = PageStore(disk, lambda: self.ocr.variant)
 
@@ -23,4 +25,5 @@ class Resources:
         """Gives back the memory and the processes. They return when they are needed."""
         await self.decoders.rest()
         await self.ocr.rest()
+        await self.schema_checker.rest()
         self.store.rest()

@@ -3,7 +3,7 @@
 import logging
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial
 from typing import Protocol
 
@@ -17,6 +17,7 @@ from mplug_docowl.engine.transformers_runner import TransformersRunner
 from mplug_docowl.engine_messages import (
     Cancel,
     Command,
+    Forget,
     Int8Failed,
     Outcome,
     Pixels,
@@ -54,6 +55,8 @@ class Runner(Protocol):
     def add(self, job: Job) -> None: ...
 
     def step(self) -> None: ...
+
+    def forget(self, sha256s: Set[str]) -> None: ...
 
     def close(self) -> None: ...
 
@@ -98,7 +101,10 @@ class Engine:
     def _load(self) -> Runner:
         options = self._options
         folder = find_model(
-            options.model, lambda *counts: self._pulse(Progress("downloading", *counts))
+            options.model,
+            lambda *counts: self._pulse(Progress("downloading", *counts)),
+            options.revision,
+            self._fall_back,
         )
         checkpoint = Checkpoint(folder)
         may_use_flex = options.attention in ("auto", "flex")
@@ -138,6 +144,10 @@ class Engine:
                 self._dispatch(command, runner)
 
     def _dispatch(self, command: Command, runner: Runner) -> None:
+        if isinstance(command, Forget):
+            runner.forget(command.sha256s)
+            self._disk.forget(command.sha256s)
+            return
         send = partial(self._reply, command.id)
         if isinstance(command, Generation):
             self._jobs[command.id] = GenerationJob(command, runner.vocabulary, send)

@@ -30,12 +30,16 @@ class GenerationJob(Job):
             self.finish("stop")
             return
         wanted, room = self.prompt.sampling.max_tokens, self._context_length - len(prompt_ids)
+        if wanted and self.prompt.sampling.may_be_shortened:
+            wanted = max(1, min(wanted, room))
         self._check_room(wanted or 1)
         self.max_tokens = min(DEFAULT_MAX_TOKENS, room) if wanted is None else wanted
         if self.prompt.schema is not None:
             grammar = schemas.grammar(self.prompt.schema)
             self._matcher = LLMatcher(self._vocabulary.guide, grammar, log_level=0)
         for token in self.prompt.resume:
+            if token.id is None or token.id >= self._vocabulary.guide.vocab_size:
+                raise DocOwlError("invalid_request", "the answer so far is another model's")
             if not self.is_over:
                 self._append(token.id)
                 self._finish_if_due()

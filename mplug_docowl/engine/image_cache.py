@@ -1,5 +1,6 @@
 """Pictures as the decoder sees them, cached in memory and on disk."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from mplug_docowl.generation import Picture
 from mplug_docowl.models.family import Family
 from mplug_docowl.models.tiles import Grid
-from mplug_docowl.storage import DiskCache, digest
+from mplug_docowl.storage import DiskCache, derived_key, is_derived
 from mplug_docowl.system import heap
 
 _MEMORY_BYTES = 48 << 20
@@ -61,8 +62,12 @@ class ImageCache:
             stored = save({"grid": torch.tensor(encoding.grid), "slots": encoding.slots.cpu()})
             self._disk.put(self._disk_key(picture), [stored])
 
+    def forget(self, sha256s: Set[str]) -> None:
+        for key in [key for key in self._memory if is_derived(key, sha256s)]:
+            del self._memory[key]
+
     def _disk_key(self, picture: Picture) -> str:
-        return digest("view", self._fingerprint, picture.key)
+        return derived_key([picture.key], "features", self._fingerprint)
 
     def _remember(self, picture: Picture, encoding: Encoding) -> Encoding:
         if _size(encoding) <= self._memory.maxsize:

@@ -1,7 +1,7 @@
 """Computes, with our own models, what the scheduler asks for."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 import torch
 from torch import Tensor
@@ -91,6 +91,11 @@ class NativeRunner:
                 raise
             self._shed_load()
         self._retire()
+
+    def forget(self, sha256s: Set[str]) -> None:
+        self._retire()  # a cancelled sequence would otherwise be cached afterwards
+        self._image_cache.forget(sha256s)
+        self._prefix_cache.forget(sha256s)
 
     def close(self) -> None:
         self._prefix_cache.close()

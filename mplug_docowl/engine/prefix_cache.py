@@ -1,20 +1,21 @@
 """Keeps the keys and values of prompts, so that a picture is prefilled once.
 
-A position's label is its token id, or for a picture the full hash of its content and settings.
+A position's label is its token id, or a `Slot`, whose key is a hash of its picture and settings.
 Positions are reused only as far as every label before them is equal.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import torch
 
+from mplug_docowl.models.family import Slot
 from mplug_docowl.models.kv import BLOCK, KVCache, as_bytes
 from mplug_docowl.models.llama import Llama
-from mplug_docowl.storage import DiskCache, digest
+from mplug_docowl.storage import DiskCache, derived_key, is_derived
 
-Label = int | str
+Label = int | Slot
 
 _MIN_COMMON = 16  # a shorter prefix is quicker to compute than to look after
 _MAX_PENDING_WRITES = 2
@@ -28,6 +29,10 @@ class Prefix:
     num_shared: int
     cache: KVCache = field(repr=False)
     is_in_use: bool = True
+
+    @property
+    def picture_keys(self) -> list[str]:
+        return sorted({label.picture_key for label in self.labels if isinstance(label, Slot)})
 
 
 def common_length(a: Sequence[Label], b: Sequence[Label]) -> int:
@@ -99,11 +104,20 @@ class PrefixCache:
             if self.num_bytes > max_bytes:
                 self._prefixes.remove(prefix)
 
+    def forget(self, sha256s: Set[str]) -> None:
+        """From memory. When it returns, no write to the disk is under way."""
+        for prefix in [p for p in self._prefixes if not p.is_in_use]:
+            if any(is_derived(key, sha256s) for key in prefix.picture_keys):
+                self._prefixes.remove(prefix)
+        self._writer.submit(int).result()
+
     def close(self) -> None:
         self._writer.shutdown()
 
     def _disk_key(self, prefix: Prefix) -> str:
-        return digest("prefix", self._fingerprint, prefix.labels[: prefix.num_shared])
+        return derived_key(
+            prefix.picture_keys, self._fingerprint, prefix.labels[: prefix.num_shared]
+        )
 
     def _restore(self, prefix: Prefix) -> bool:
         key, shared = self._disk_key(prefix), prefix.cache.shared.data

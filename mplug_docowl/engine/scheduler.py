@@ -34,7 +34,8 @@ class Scheduler:
         self, max_batch: int, step_size: StepSize, can_allocate: Callable[["Sequence"], bool]
     ) -> None:
         self.sequences: list[Sequence] = []
-        self.step_size = step_size
+        self._full_step = self.step_size = step_size
+        self._cramped: list[Sequence] = []  # those that were there when memory last ran out
         self._max_batch = self._batch_limit = max_batch
         self._can_allocate = can_allocate
 
@@ -47,8 +48,9 @@ class Scheduler:
         over = [sequence for sequence in self.sequences if sequence.job.is_over]
         for sequence in over:
             self.sequences.remove(sequence)
-        if not self.sequences:
-            self._batch_limit = self._max_batch
+        self._cramped = [sequence for sequence in self._cramped if not sequence.job.is_over]
+        if not self._cramped:
+            self._batch_limit, self.step_size = self._max_batch, self._full_step
         return over
 
     def schedule_decode(self) -> list["Sequence"]:
@@ -70,11 +72,12 @@ class Scheduler:
         """The newest of several running sequences, which must give up its cache and wait."""
         if len(running := self.running) < 2:
             return None
-        self._batch_limit = len(running) - 1
+        self._batch_limit, self._cramped = len(running) - 1, list(self.sequences)
         return running[-1]
 
     def shrink_step(self) -> bool:
         """False if steps are already as small as they get."""
+        self._cramped = list(self.sequences)
         was_larger, self.step_size = self.step_size != SMALL_STEP, SMALL_STEP
         return was_larger
 

@@ -30,7 +30,7 @@ class Sequence:
         for item in items:
             if isinstance(item, Slot):
                 self.slots[len(self.labels)] = item
-                self.labels += [f"{item.picture_key}/{item.index}"] * slot_length
+                self.labels += [item] * slot_length
             elif isinstance(item, CachePoint):
                 self.num_shared = len(self.labels)
             else:
@@ -71,6 +71,6 @@ class Sequence:
             if low < high:
                 vectors = self.encodings[slot.picture_key].slots
                 assert vectors is not None
-                x[low - start : high - start] = vectors[slot.index, low - first : high - first]
+                x[low - start : high - start] = vectors[slot.number, low - first : high - first]
                 is_image = ids == _PICTURE
         return x, is_image

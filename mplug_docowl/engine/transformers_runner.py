@@ -1,7 +1,7 @@
 """Runs a model of transformers', one job at a time, keeping the latest prompt's cache."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +17,7 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.models.memory import is_out_of_memory
 from mplug_docowl.models.transformers_family import TransformersFamily
 from mplug_docowl.protocol import Progress
+from mplug_docowl.storage import is_derived
 
 _Choose = Callable[[int, Tensor], int | None]
 """Given a position in the answer and its logits, the token there; or None, to stop."""
@@ -82,6 +83,10 @@ class TransformersRunner:
                 return
         if job.is_over:
             self._queue.popleft()
+
+    def forget(self, sha256s: Set[str]) -> None:
+        if self._prefix and any(is_derived(key, sha256s) for key in self._prefix.picture_keys):
+            self._prefix = None
 
     def close(self) -> None:
         self._queue.clear()

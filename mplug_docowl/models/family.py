@@ -1,8 +1,7 @@
 """What a model family adds to the decoder: tiles, a vision front end and a prompt format."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -16,12 +15,11 @@ from mplug_docowl.models.vocabulary import Vocabulary
 from mplug_docowl.models.weights import Precision
 
 
-@dataclass(frozen=True)
-class Slot:
-    """Where a prompt takes the `index`th run of vectors of a picture."""
+class Slot(NamedTuple):
+    """Where a prompt takes the `number`th run of vectors of a picture."""
 
     picture_key: str
-    index: int
+    number: int
 
 
 class CachePoint:

@@ -1,8 +1,11 @@
 """Finds a model's folder, downloading it when it is not on disk."""
 
 import json
+import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,10 @@ from mplug_docowl.errors import DocOwlError, describe
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 _WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
 _SIDE_PATTERNS = ["*.json", "*.jinja", "*.txt", "*.model"]  # never a checkpoint's code
+# The revisions that the published figures are for.
+_PINS = {"HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3"}
+
+log = logging.getLogger(__name__)
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -24,29 +31,60 @@ def weight_files(folder: Path) -> list[Path]:
     return []
 
 
-def _has_weights(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     files = weight_files(folder)
-    return bool(files) and all(file.exists() for file in files)
+    return bool(files) and all(file.exists() for file in (*files, folder / "config.json"))
 
 
-def find_model(name: str, on_progress: Callable[[int, int], None]) -> Path:
-    """A model that is already cached is used without asking the hub."""
+def find_model(
+    name: str,
+    on_progress: Callable[[int, int], None],
+    revision: str | None = None,
+    on_fallback: Callable[[str], None] = log.warning,
+) -> Path:
+    """A model that is already cached is used without asking the hub.
+
+    Unless a `revision` is given, any complete one is better than a download.
+    """
     if (folder := Path(name).expanduser()).is_dir():
+        if revision:
+            raise DocOwlError("model_load_failed", f"{name} is a folder, so it has no --revision")
         return folder
     if name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise DocOwlError("model_load_failed", f"there is no model folder at {name}")
+    if cached := _cached(name, revision or _default_revision(name)):
+        return cached
+    complete = list(filter(_is_complete, _repository(name).glob("snapshots/*")))
+    if complete and not revision:
+        last = max(complete, key=lambda folder: folder.stat().st_mtime)
+        on_fallback(f"using revision {last.name[:7]} of {name}; `docowl pull` gets the usual one")
+        return last
+    return download_model(name, on_progress, revision)
 
-    from huggingface_hub import try_to_load_from_cache
 
-    with suppress(ValueError):  # not a hub name, which the download explains
-        config = try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str) and _has_weights(Path(config).parent):
-            return Path(config).parent
-    return download_model(name, on_progress)
+def _default_revision(name: str) -> str:
+    return _PINS.get(name, "main")
 
 
-def download_model(name: str, on_progress: Callable[[int, int], None]) -> Path:
-    from huggingface_hub import snapshot_download
+def _repository(name: str) -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+
+
+def _cached(name: str, revision: str) -> Path | None:
+    with suppress(OSError):
+        revision = (_repository(name) / "refs" / revision).read_text().strip()
+    folder = _repository(name) / "snapshots" / revision
+    return folder if _is_complete(folder) else None
+
+
+def download_model(
+    name: str, on_progress: Callable[[int, int], None], revision: str | None = None
+) -> Path:
+    """The hub's client would point a branch's name at a commit before its files had arrived. So
+    the commit is fetched by its hash, and the name is moved afterwards."""
+    from huggingface_hub import model_info, snapshot_download
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[misc]
@@ -61,13 +99,24 @@ def download_model(name: str, on_progress: Callable[[int, int], None]) -> Path:
         def close(self) -> None:
             self.disable = True
 
-    # Weights come last, so a folder that has them is complete.
+    revision, commit = revision or _default_revision(name), None
     try:
+        is_commit = re.fullmatch("[0-9a-f]{40}", revision)
+        commit = revision if is_commit else str(model_info(name, revision=revision).sha)
+        fetch = partial(snapshot_download, name, revision=commit, tqdm_class=Reporter)
+        # Weights come last, so a folder that has them is complete.
         for patterns in (_SIDE_PATTERNS, *_WEIGHT_PATTERNS):
-            folder = Path(snapshot_download(name, allow_patterns=patterns, tqdm_class=Reporter))
-            if _has_weights(folder):
+            if _is_complete(folder := Path(fetch(allow_patterns=patterns))):
+                if not is_commit:
+                    (reference := _repository(name) / "refs" / revision).parent.mkdir(
+                        parents=True, exist_ok=True
+                    )
+                    reference.write_text(commit)
                 return folder
     except Exception as error:
+        if commit is None and (cached := _cached(name, revision)):
+            log.warning("keeping the cached %s: the hub did not answer (%s)", name, describe(error))
+            return cached
         raise DocOwlError(
             "model_load_failed",
             f"{name} is not a folder, is not fully cached, and could not be downloaded "

@@ -9,7 +9,7 @@ import numpy as np
 from mplug_docowl.documents.page import PageRef, PageSummary
 from mplug_docowl.protocol import FileRef
 from mplug_docowl.retrieval.references import named_pages, printed_numbers
-from mplug_docowl.retrieval.terms import terms
+from mplug_docowl.retrieval.terms import gist, terms
 
 _PAIR_WEIGHT = 0.5
 
@@ -46,7 +46,7 @@ class Ranker:
     def rank(self, question: str) -> Ranking:
         named: list[PageRef] = []
         for file, printed in self._printed.items():
-            numbers, rest = named_pages(question, printed, self._num_pages[file])
+            numbers, rest = named_pages(gist(question), printed, self._num_pages[file])
             named += (PageRef(file, number) for number in numbers)
         words = terms(rest)
         scores = _scores(self._words, words) + _PAIR_WEIGHT * _scores(self._pairs, _pairs(words))

@@ -53,7 +53,7 @@ def select_pages(selection: str | None, num_pages: int) -> list[int]:
     """The positions in a selection such as `2,5-7,10-`; all of them for none."""
     if not selection or not selection.strip():
         return list(range(1, num_pages + 1))
-    numbers: set[int] = set()
+    is_selected = bytearray(num_pages + 1)
     for item in set(selection.strip("[] ").split(",")):
         match = re.fullmatch(r"([0-9]{1,9})\s*([-\u2013])?\s*(?(2)([0-9]{1,9})?)", item.strip())
         if not match:
@@ -63,8 +63,8 @@ def select_pages(selection: str | None, num_pages: int) -> list[int]:
         if not 1 <= first <= last <= num_pages:
             message = f"pages {item.strip()} is outside the file, which has pages 1-{num_pages}"
             raise DocOwlError("invalid_request", message)
-        numbers.update(range(first, last + 1))
-    return sorted(numbers)
+        is_selected[first : last + 1] = b"\1" * (last + 1 - first)
+    return [number for number, flag in enumerate(is_selected) if flag]
 
 
 def printed_numbers(pages: dict[int, PageSummary]) -> dict[str, int]:
@@ -102,7 +102,7 @@ def named_pages(question: str, printed: dict[str, int], num_pages: int) -> tuple
         if match["numbers"]:
             numbers = [_value(number) for number in re.findall(_NUMBER, match["numbers"])]
             if len(numbers) == 2 and re.search(r"\bto\b|\d\s*[-\u2013]", match["numbers"]):
-                numbers = list(range(numbers[0], numbers[1] + 1))
+                numbers = list(range(numbers[0], numbers[1] + 1)[:num_pages])
             as_printed = [printed.get(str(number), 0) for number in numbers]
             named += numbers if match["unit"].startswith("slide") else as_printed + numbers
         elif match["roman"]:

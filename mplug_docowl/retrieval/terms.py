@@ -10,7 +10,15 @@ _ASKING = "what which who whom whose when where why how many much does did do we
 _STOPWORDS = frozenset([*STOPWORDS_EN, *_ASKING.split(), "s", "mentioned", "given", "according"])
 # Chinese and Japanese have no spaces, so each character is a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_GIST_CHARS = 1000
 _per_thread = threading.local()  # a stemmer must not be shared
+
+
+def gist(question: str) -> str:
+    """As much as is worth matching: in a long one, the asking is at either end."""
+    if len(question) <= 2 * _GIST_CHARS:
+        return question
+    return f"{question[:_GIST_CHARS]} {question[-_GIST_CHARS:]}"
 
 
 def terms(text: str) -> list[str]:

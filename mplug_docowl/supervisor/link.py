@@ -10,7 +10,7 @@ from mplug_docowl.protocol import Done, Emit
 
 class Link:
     def __init__(self, send: Callable[[Command], None]) -> None:
-        self._send = send
+        self.send = send
         # Each holds at most one answer's tokens.
         self._streams: dict[str, asyncio.Queue[Outcome | Exception]] = {}
         self._failure: Exception | None = None
@@ -30,15 +30,15 @@ class Link:
             raise self._failure
         stream = self._streams[prompt.id] = asyncio.Queue()
         try:
-            self._send(prompt)
+            self.send(prompt)
             while not isinstance(outcome := await stream.get(), Done | Scores):
                 if isinstance(outcome, Exception):
                     raise outcome
                 if isinstance(outcome, NeedPixels):
-                    self._send(Pixels(prompt.id, outcome.key, await render(outcome.key)))
+                    self.send(Pixels(prompt.id, outcome.key, await render(outcome.key)))
                 else:
                     emit(outcome)
             return outcome
         finally:
             del self._streams[prompt.id]
-            self._send(Cancel(prompt.id))
+            self.send(Cancel(prompt.id))

@@ -7,11 +7,11 @@ and a crash are all met in one way: start an engine and replay.
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Set
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from mplug_docowl.engine_messages import Int8Failed, Ready, Report
+from mplug_docowl.engine_messages import Forget, Int8Failed, Ready, Report
 from mplug_docowl.engine_options import EngineOptions
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.generation import Generation, ModelProfile, Render, Scores, Scoring
@@ -62,6 +62,10 @@ class LocalModel(ManagedModel):
         if life:
             life.cancel()
             await asyncio.wait([life])
+
+    def forget(self, sha256s: Set[str]) -> None:
+        if self.process:
+            self.process.link.send(Forget(frozenset(sha256s)))
 
     async def load(self, emit: Emit) -> ModelProfile:
         if self._refuses and self.failure and self.failure.code == "insufficient_memory":

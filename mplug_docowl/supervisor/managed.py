@@ -3,7 +3,7 @@
 import logging
 import time
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from typing import Literal
 
@@ -53,6 +53,10 @@ class ManagedModel(Model):
     @abstractmethod
     def start(self) -> None:
         """Begins to load, without waiting."""
+
+    @abstractmethod
+    def forget(self, sha256s: Set[str]) -> None:
+        """Drops whatever it computed from these files."""
 
     @abstractmethod
     async def unload(self) -> None:

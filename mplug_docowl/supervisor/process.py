@@ -32,7 +32,7 @@ class EngineProcess:
 
     @classmethod
     async def start(cls, options: EngineOptions, stall_timeout_s: float) -> Self:
-        child = await Child.start("mplug_docowl.engine", _ENVIRONMENT)
+        child = await Child.start("mplug_docowl.engine", "engine", _ENVIRONMENT)
         child.send(options)
         return cls(child, stall_timeout_s)
 

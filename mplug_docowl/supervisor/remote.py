@@ -3,14 +3,13 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Set
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 import tenacity
 
-from mplug_docowl import schemas
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.generation import (
     BY_AREA,
@@ -24,12 +23,14 @@ from mplug_docowl.generation import (
 )
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Done, Emit, Token, Usage
+from mplug_docowl.schema_checker import SchemaChecker
 from mplug_docowl.supervisor import chat_wire
 from mplug_docowl.supervisor.chat_client import ChatClient, Rejected, ServerFailed, Transient
 from mplug_docowl.supervisor.chat_wire import Chunk, Json, Logprob
 from mplug_docowl.supervisor.managed import ManagedModel
 from mplug_docowl.supervisor.remote_scoring import score_by_walking
 from mplug_docowl.supervisor.transcript import THINKING_TOKENS, Delivery, Transcript
+from mplug_docowl.validation import is_valid_json
 
 T = TypeVar("T")
 
@@ -56,6 +57,7 @@ class RemoteModel(ManagedModel):
         self.family = _PROFILE.family
         self._name = name
         self._client = ChatClient(str(options.model_url), options.model_timeout, options.max_batch)
+        self._checker = SchemaChecker(options.decode_timeout)
         self._refused: set[str] = set()  # fields that the server never takes
         self._thinks = False
         self._recovery: asyncio.TimerHandle | None = None
@@ -65,6 +67,10 @@ class RemoteModel(ManagedModel):
 
     async def unload(self) -> None:
         self.state = "idle"
+        await self._checker.rest()
+
+    def forget(self, sha256s: Set[str]) -> None:
+        """Nothing is kept here. What the server keeps is its own affair."""
 
     async def load(self, emit: Emit) -> ModelProfile:
         return _PROFILE
@@ -145,8 +151,10 @@ class RemoteModel(ManagedModel):
             if deliver:
                 deliver.restart()
             transcript = Transcript(generation.sampling, max_tokens, deliver or (lambda _: None))
-            length = {"model": self._name, "max_tokens": max_tokens + num_thinking_tokens}
-            await self._client.complete(body | length, transcript.take)
+            length = {"max_tokens": max_tokens + num_thinking_tokens}
+            if generation.sampling.may_be_shortened:  # the server knows what its context leaves
+                length = {}
+            await self._client.complete(body | length | {"model": self._name}, transcript.take)
             return transcript
 
         had_room = self._thinks
@@ -165,10 +173,10 @@ class RemoteModel(ManagedModel):
         if generation.schema is None or done.finish_reason != "stop":
             return done, tokens
         text = _FENCE.sub("", done.text).strip()
-        if not await asyncio.to_thread(schemas.is_followed, generation.schema, text):
+        if not await self._checker.run(is_valid_json, generation.schema, text):
             message = f"{self._client.name} does not enforce this schema, and its model broke it"
             raise SchemaNotFollowed("model_server_failed", message)
-        return replace(done, text=text), tokens if text == done.text else [Token(0, text, None)]
+        return replace(done, text=text), tokens if text == done.text else [Token(None, text, None)]
 
     def _do_without(self, field: str) -> None:
         self.degrade(f"{self._client.name} {_FALLBACKS[field]}")

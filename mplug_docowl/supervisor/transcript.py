@@ -50,8 +50,8 @@ class Transcript:
         tokens = []
         for entry in entries:
             top = (entry.top_logprobs or [])[: self._sampling.top_logprobs]
-            tokens.append(Token(0, "", entry.candidate, tuple(x.candidate for x in top)))
-        *others, last = tokens or [Token(0, "", None)]
+            tokens.append(Token(None, "", entry.candidate, tuple(x.candidate for x in top)))
+        *others, last = tokens or [Token(None, "", None)]
         for token in (*others, replace(last, text=self._text.push(choice.delta.content.encode()))):
             self.tokens.append(token)
             self._on_token(token)

@@ -56,8 +56,11 @@ class Child:
         self._writer = writer
 
     @classmethod
-    async def start(cls, module: str, defaults: dict[str, str] | None = None) -> Self:
-        """Runs `python -m module`, which should make a `Parent`, with these default variables."""
+    async def start(cls, module: str, label: str, defaults: dict[str, str] | None = None) -> Self:
+        """Runs `python -m module`, which should make a `Parent`, with these default variables.
+
+        `label` ends its command line, to tell children apart in a list of processes.
+        """
         ours, theirs = socket.socketpair()
         search_path = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
         env = {**heap.ENVIRONMENT, **_NO_TELEMETRY, **(defaults or {}), **os.environ}
@@ -66,7 +69,7 @@ class Child:
             reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)
             try:
                 process = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-P", "-m", module, str(theirs.fileno())),
+                    *(sys.executable, "-P", "-m", module, str(theirs.fileno()), label),
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=2,  # the parent's standard output may be a result
                     pass_fds=[theirs.fileno()],

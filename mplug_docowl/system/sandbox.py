@@ -1,12 +1,13 @@
-"""Runs decoders in child processes, where a crash or a hang costs one call and nothing else."""
+"""Runs work on callers' input in child processes, where a crash or a hang costs one call."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
-from mplug_docowl.errors import DocOwlError, describe
+from mplug_docowl.errors import Code, DocOwlError, describe
 from mplug_docowl.system import heap
 from mplug_docowl.system.child import Child, ChildGone, Parent
 
@@ -14,38 +15,75 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 
+@dataclass(frozen=True)
+class Role:
+    name: str  # the last word of its command line, and its name in messages
+    bad_input: Code
+    is_slow_to_start: bool = False  # then a call that nobody waits for is finished, not killed
+
+
 class Sandbox:
     """Up to `size` children, started on demand and reused."""
 
-    def __init__(self, size: int, timeout_s: float) -> None:
+    def __init__(self, role: Role, size: int, timeout_s: float) -> None:
+        self._role = role
         self._places = asyncio.Semaphore(size)
         self._timeout_s = timeout_s
         self._idle: list[Child] = []
+        self._abandoned: set[asyncio.Task[Any]] = set()
 
     async def call(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-        async with self._places:
-            with suppress(ChildGone):  # the file may not be to blame for a first death
-                return await self._try(function, arguments)
-            try:
-                return await self._try(function, arguments)
-            except ChildGone as how:
-                message = f"it is damaged or too large for the memory here: its decoder {how}"
-                raise DocOwlError("unreadable_file", message) from None
+        await self._places.acquire()
+        work = asyncio.create_task(self._try_twice(function, arguments))
+        work.add_done_callback(self._on_done)
+        try:
+            return await (asyncio.shield(work) if self._role.is_slow_to_start else work)
+        finally:
+            if not work.done():
+                self._abandoned.add(work)
 
     async def rest(self) -> None:
-        """Ends the idle children, to give their memory back."""
+        """Ends the children that nobody is waiting for, to give their memory back."""
+        for work in self._abandoned:
+            work.cancel()
+        await asyncio.gather(*self._abandoned, return_exceptions=True)
         while self._idle:
             await self._idle.pop().stop()
 
-    async def _try(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        child = self._idle.pop() if self._idle else await Child.start(__name__)
+    def _on_done(self, work: asyncio.Task[Any]) -> None:
+        self._places.release()
+        self._abandoned.discard(work)
+        if not work.cancelled():
+            work.exception()  # perhaps nobody will ask
+
+    async def _try_twice(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        """An idle child may have died unseen, so only the death of a new one blames the input."""
+        with suppress(ChildGone):
+            child = self._idle.pop() if self._idle else await self._start()
+            return await self._try(child, function, arguments)
         try:
-            child.send((function, arguments))
+            return await self._try(await self._start(), function, arguments)
+        except ChildGone as how:
+            cause = f"its {self._role.name} process {how}"
+            message = f"it is damaged or too large for the memory here: {cause}"
+            raise DocOwlError(self._role.bad_input, message) from None
+
+    async def _start(self) -> Child:
+        try:
+            return await Child.start(__name__, label=self._role.name)
+        except OSError as error:
+            message = f"the {self._role.name} process could not be started ({describe(error)})"
+            raise DocOwlError("overloaded", message) from None
+
+    async def _try(self, child: Child, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        try:
+            child.send((function, arguments, self._role.bad_input))
             result: T | DocOwlError = await asyncio.wait_for(child.receive(), self._timeout_s)
         except BaseException as error:
             await child.stop()
             if isinstance(error, TimeoutError):
-                message = f"decoding it took over {self._timeout_s:g} s (--decode-timeout)"
+                limit = f"{self._timeout_s:g} s (--decode-timeout)"
+                message = f"its {self._role.name} process took over {limit}"
                 raise DocOwlError("limit_exceeded", message) from None
             raise
         self._idle.append(child)
@@ -59,7 +97,7 @@ def _serve() -> None:
     with suppress(OSError):  # if memory runs out, Linux should end this process first
         Path("/proc/self/oom_score_adj").write_text("1000")
     while call := parent.receive():
-        function, arguments = call
+        function, arguments, bad_input = call
         try:
             parent.send(function(*arguments))
         except DocOwlError as error:
@@ -68,8 +106,11 @@ def _serve() -> None:
             parent.send(DocOwlError("file_not_found", "the file has been deleted"))
         except MemoryError:
             parent.send(DocOwlError("limit_exceeded", "it is too large for the memory here"))
+        except ImportError as error:
+            message = f"a library failed to import ({describe(error)}); run `docowl doctor`"
+            parent.send(DocOwlError("internal_error", message))
         except Exception as error:
-            parent.send(DocOwlError("unreadable_file", describe(error)))
+            parent.send(DocOwlError(bad_input, describe(error)))
         del call, arguments
         heap.trim()
 

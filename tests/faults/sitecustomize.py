@@ -80,6 +80,34 @@ def bad_decoder(module):
     module.count_pages = fragile
 
 
+def _is_switched_on():
+    return os.path.exists(os.environ["FAULT_SWITCH"])
+
+
+def ocr_fails(module):
+    """While the file FAULT_SWITCH exists."""
+    recogniser = module.recogniser
+    module.recogniser = lambda *x: os._exit(1) if _is_switched_on() else recogniser(*x)
+
+
+def slow_ocr(module):
+    """While the file FAULT_SWITCH exists."""
+    recogniser = module.recogniser
+
+    def waiting(*arguments):
+        while _is_switched_on():
+            time.sleep(0.05)
+        return recogniser(*arguments)
+
+    module.recogniser = waiting
+
+
+def slow_load(module):
+    """While the file FAULT_SWITCH exists."""
+    while _is_switched_on():
+        time.sleep(0.05)
+
+
 def refuse_telemetry(_module):
     """Runs before ONNX Runtime's native part is loaded."""
     is_off = os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
@@ -94,6 +122,9 @@ TARGETS = {
     slow_layers: "mplug_docowl.models.attention",
     slow_disk: "mplug_docowl.storage",
     sdpa_fails: "mplug_docowl.models.kernels",
+    ocr_fails: "mplug_docowl.documents.ocr.recogniser",
+    slow_ocr: "mplug_docowl.documents.ocr.recogniser",
+    slow_load: "mplug_docowl.engine.core",
     int8_fails: "onnxruntime",
     refuse_telemetry: "onnxruntime.capi._ld_preload",
     bad_decoder: "mplug_docowl.documents.formats.images",

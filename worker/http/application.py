@@ -7,13 +7,12 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, FastAPI
 
 from mplug_docowl import __version__
+from worker.erasing import Eraser
 from worker.http import ask_routes, chat, fastchat, files, hosts, internal, probes
 from worker.http.error_replies import ErrorBody, add_error_handlers
 from worker.http.guard import Guard
 from worker.node import Node
 from worker.services import Services
-
-_SWEEP_S = 60
 
 Chore = Callable[[], Coroutine[None, None, None]]
 
@@ -23,15 +22,12 @@ def create_app(
 ) -> FastAPI:
     """`routers` come before the API's own. `chores` run beside it for as long as it does."""
 
-    async def sweep() -> None:
-        while True:
-            await asyncio.to_thread(services.uploads.sweep)
-            await asyncio.sleep(_SWEEP_S)
+    eraser = Eraser(services, node)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await node.start()
-        tasks = [asyncio.create_task(chore()) for chore in (sweep, *chores)]
+        tasks = [asyncio.create_task(chore()) for chore in (eraser.run, *chores)]
         yield
         for task in tasks:
             task.cancel()
@@ -44,7 +40,7 @@ def create_app(
         lifespan=lifespan,
         responses={"default": {"model": ErrorBody, "description": "A failure, with its cause."}},
     )
-    app.state.services, app.state.node = services, node
+    app.state.services, app.state.node, app.state.eraser = services, node, eraser
     services.metrics.watch(node)
     own = (probes, ask_routes, chat, files, fastchat, internal)
     for router in (*routers, hosts.make_router(), *(module.router for module in own)):

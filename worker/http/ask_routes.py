@@ -10,6 +10,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field, TypeAdapter, ValidationError
 from sse_starlette import EventSourceResponse
 
+from mplug_docowl import bounds
 from mplug_docowl.documents.page import parse_box
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import (
@@ -29,15 +30,18 @@ from mplug_docowl.schemas import parse_schema
 from worker.http import bodies
 from worker.http.call import KEEP_ALIVE_S, Call, ThisCall
 from worker.http.error_replies import error_body
+from worker.settings import Settings
 
 router = APIRouter(prefix="/v1", tags=["documents"])
 
-_HISTORY = TypeAdapter(list[tuple[str, str]])
+_HISTORY: TypeAdapter[list[tuple[str, str]]] = TypeAdapter(
+    Annotated[list[tuple[str, str]], Field(fail_fast=True)]
+)
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
 class DocumentBody(bodies.Body):
-    pages: str | None = Field(default=None, max_length=10_000)
+    pages: bounds.Pages | None = None
     """Which pages to search, by position from 1, such as `2,5-7`."""
     detail: Detail = "auto"
     model: str | None = None
@@ -46,16 +50,17 @@ class DocumentBody(bodies.Body):
 class Question(DocumentBody):
     question: str = ""
     task: Task = "answer"
-    region: str | None = None
+    region: str | None = Field(default=None, max_length=1000)
     """For task `region`: `left,top,right,bottom`, as fractions of the page."""
     history: str = "[]"
     """Earlier `[question, answer]` pairs about this file, as JSON."""
-    max_tokens: bodies.TokenCount | None = None
-    temperature: bodies.Temperature = 0
-    top_p: bodies.TopP = 1
-    seed: bodies.Seed | None = None
+    max_tokens: bounds.TokenCount | None = None
+    temperature: bounds.Temperature = 0
+    top_p: bounds.TopP = 1
+    seed: bounds.Seed | None = None
 
     def request(self, file: FileRef, call: Call) -> Request:
+        call.services.settings.check_limit("max_text_chars", len(self.history), "characters")
         try:
             pairs = _HISTORY.validate_json(self.history or "[]")
         except ValidationError:
@@ -103,8 +108,12 @@ class ExtractForm(_WithFile):
     json_schema: str | UploadFile = Field(alias="schema")
     """A JSON schema of an object, as text or as a file."""
 
-    async def read_schema(self) -> dict[str, Any]:
+    async def read_schema(self, settings: Settings) -> dict[str, Any]:
         given = self.json_schema
+        if not isinstance(given, str):  # a character is two bytes as Windows may save it
+            settings.check_limit(
+                "max_text_chars", (given.size or 0) // 2, "characters in its schema"
+            )
         return parse_schema(given if isinstance(given, str) else await given.read())
 
 
@@ -129,7 +138,7 @@ async def extract(
 ) -> Any:
     """Fills a JSON schema from a document. A field that the document lacks is null."""
     await _only_once(call)
-    schema = await form.read_schema()
+    schema = await form.read_schema(call.services.settings)
     turn = Turn("user", (await form.file_ref(call),))
     request = Request("extract", (turn,), form.model, schema=schema, pages=form.pages)
     return await _respond(call, request, form.stream)

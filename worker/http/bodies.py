@@ -4,17 +4,14 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from mplug_docowl import bounds
 from worker.settings import Settings
 
-Temperature = Annotated[float, Field(ge=0, le=2)]
-TopP = Annotated[float, Field(ge=0, le=1)]
-Penalty = Annotated[float, Field(ge=-2, le=2)]
-RepetitionPenalty = Annotated[float, Field(ge=0.01, le=100)]
-Seed = Annotated[int, Field(ge=-(2**63), lt=2**64)]
-TokenCount = Annotated[int, Field(ge=1, le=2**31)]
-TopK = Annotated[int, Field(ge=-1, le=2**31)]
-_StopString = Annotated[str, Field(max_length=256)]
-Stop = _StopString | Annotated[list[_StopString], Field(max_length=16)]
+TopK = Annotated[int, Field(ge=-1, le=2**31)]  # below 1 it is off
+Stop = (
+    bounds.StopString
+    | Annotated[list[bounds.StopString], Field(max_length=bounds.MAX_STOP_STRINGS)]
+)
 
 
 class Body(BaseModel):

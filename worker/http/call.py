@@ -11,8 +11,10 @@ from typing import Annotated
 import fastapi
 from starlette.requests import ClientDisconnect
 
+from mplug_docowl import bounds
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, Event, Progress, Request, Token
+from worker.erasing import Eraser
 from worker.node import Node
 from worker.services import Services
 
@@ -123,7 +125,7 @@ class Call:
 async def _call(
     http: fastapi.Request,
     x_request_timeout: Annotated[
-        float | None, fastapi.Header(gt=0, le=1e6, description="Seconds to give the request.")
+        bounds.Timeout | None, fastapi.Header(description="Seconds to give the request.")
     ] = None,
 ) -> AsyncIterator[Call]:
     call = Call(http, x_request_timeout)
@@ -143,6 +145,12 @@ async def _node(http: fastapi.Request) -> Node:
     return node
 
 
+async def _eraser(http: fastapi.Request) -> Eraser:
+    eraser: Eraser = http.app.state.eraser
+    return eraser
+
+
+TheEraser = Annotated[Eraser, fastapi.Depends(_eraser)]
 TheNode = Annotated[Node, fastapi.Depends(_node)]
 ThisCall = Annotated[Call, fastapi.Depends(_call)]
 Shared = Annotated[Services, fastapi.Depends(_services)]

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from mplug_docowl import bounds
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, FileRef, Request, Sampling, Turn
 from worker.http import bodies
@@ -45,7 +46,7 @@ Nothing = Annotated[list[Any], Field(max_length=0)]
 
 class ChatMessage(Body):
     role: Literal["system", "developer", "user", "assistant"]
-    content: list[Part] | str
+    content: Annotated[list[Part], Field(fail_fast=True)] | str
     # Clients send these back with an earlier answer.
     annotations: Nothing = []
     tool_calls: Nothing = []
@@ -78,23 +79,23 @@ class StreamOptions(Body):
 
 class ChatRequest(Body):
     model: str | None = None
-    messages: list[ChatMessage] = Field(min_length=1)
+    messages: list[ChatMessage] = Field(min_length=1, fail_fast=True)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
-    max_tokens: bodies.TokenCount | None = None
-    max_completion_tokens: bodies.TokenCount | None = None
-    temperature: bodies.Temperature = 0
-    top_p: bodies.TopP = 1
+    max_tokens: bounds.TokenCount | None = None
+    max_completion_tokens: bounds.TokenCount | None = None
+    temperature: bounds.Temperature = 0
+    top_p: bounds.TopP = 1
     top_k: bodies.TopK = 0
-    seed: bodies.Seed | None = None
+    seed: bounds.Seed | None = None
     stop: bodies.Stop | None = None
-    presence_penalty: bodies.Penalty = 0
-    frequency_penalty: bodies.Penalty = 0
-    repetition_penalty: bodies.RepetitionPenalty = 1
+    presence_penalty: bounds.Penalty = 0
+    frequency_penalty: bounds.Penalty = 0
+    repetition_penalty: bounds.RepetitionPenalty = 1
     logprobs: bool = False
-    top_logprobs: int = Field(default=0, ge=0, le=20)
+    top_logprobs: bounds.TopLogprobs = 0
     response_format: ResponseFormat = ResponseFormat(type="text")
-    pages: str | None = Field(default=None, max_length=10_000)
+    pages: bounds.Pages | None = None
     """Which pages of each file to consider, such as `2,5-7`."""
     n: Literal[1] = 1
     store: Literal[False] = False

@@ -79,6 +79,11 @@ def from_validation(error: RequestValidationError | ValidationError) -> DocOwlEr
     )
 
 
+def from_spooling(error: OSError) -> DocOwlError:
+    message = f"cannot write the upload in the temporary folder: {error.strerror}; see $TMPDIR"
+    return DocOwlError("storage_failed", message)
+
+
 def add_error_handlers(app: FastAPI) -> None:
     async def handle(_: Request, error: Any) -> JSONResponse:
         if isinstance(error, RequestValidationError):
@@ -87,6 +92,8 @@ def add_error_handlers(app: FastAPI) -> None:
             return error_response(error)
         if isinstance(error.__cause__, DocOwlError):  # raised while the body was being parsed
             return error_response(error.__cause__)
+        if isinstance(error.__cause__, OSError):
+            return error_response(from_spooling(error.__cause__))
         code: Code = "not_found" if error.status_code == 404 else "invalid_request"
         response = error_response(DocOwlError(code, str(error.detail)), error.status_code)
         response.headers.update(error.headers or {})

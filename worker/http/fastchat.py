@@ -1,5 +1,6 @@
 """The worker routes of FastChat and LLaVA."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from itertools import accumulate
@@ -9,6 +10,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field, ValidationError
 
+from mplug_docowl import bounds
 from mplug_docowl.errors import Code, DocOwlError
 from mplug_docowl.protocol import Done, Request, Sampling, Token, Turn
 from mplug_docowl.templated import parse_prompt
@@ -48,42 +50,47 @@ _CONVERSATION = {
 class Generate(bodies.Body):
     prompt: str
     model: str | None = None
-    images: list[str] = []
-    temperature: bodies.Temperature = 1
-    top_p: bodies.TopP = 1
+    images: list[str] = Field(default=[], fail_fast=True)
+    temperature: bounds.Temperature = 1
+    top_p: bounds.TopP = 1
     top_k: bodies.TopK = -1
-    max_new_tokens: bodies.TokenCount = 256
+    max_new_tokens: bounds.TokenCount = 256
     stop: bodies.Stop | None = None
-    stop_token_ids: list[int] = Field(default=[], max_length=64)
-    repetition_penalty: bodies.RepetitionPenalty = 1
-    presence_penalty: bodies.Penalty = 0
-    frequency_penalty: bodies.Penalty = 0
-    logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
-    seed: bodies.Seed | None = None
+    stop_token_ids: bounds.StopTokenIds = ()
+    repetition_penalty: bounds.RepetitionPenalty = 1
+    presence_penalty: bounds.Penalty = 0
+    frequency_penalty: bounds.Penalty = 0
+    logprobs: bounds.TopLogprobs | None = None
+    seed: bounds.Seed | None = None
     echo: bool = True
     best_of: Annotated[int, Field(ge=1, le=1)] = 1
     use_beam_search: Annotated[int, Field(ge=0, le=0)] = 0
 
     async def request(self, call: Call) -> Request:
-        call.services.settings.check_limit("max_images", len(self.images), "pictures")
+        settings = call.services.settings
+        settings.check_limit("max_images", len(self.images), "pictures")
+        settings.check_limit("max_text_chars", len(self.prompt), "characters")
         files = [
             await inline_file(call.services, x, f"images.{i}") for i, x in enumerate(self.images)
         ]
         sampling = Sampling(
-            self.max_new_tokens,
+            # FastChat's gateway asks for all that its count of the text leaves, pictures aside.
+            min(self.max_new_tokens, settings.max_tokens),
             self.temperature,
             self.top_p,
             max(self.top_k, 0),
+            may_be_shortened=True,
             stop=bodies.stop_strings(self.stop),
-            stop_token_ids=tuple(self.stop_token_ids),
+            stop_token_ids=self.stop_token_ids,
             presence_penalty=self.presence_penalty,
             frequency_penalty=self.frequency_penalty,
             repetition_penalty=self.repetition_penalty,
             top_logprobs=self.logprobs or 0,
             needs_logprobs=self.logprobs is not None,
-            **bodies.seeded(self.seed, call.services.settings),
+            **bodies.seeded(self.seed, settings),
         )
-        return Request("chat", parse_prompt(self.prompt, files), self.model, sampling)
+        turns = await asyncio.to_thread(parse_prompt, self.prompt, files)
+        return Request("chat", turns, self.model, sampling)
 
 
 class Counted(bodies.Body):

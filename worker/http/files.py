@@ -8,13 +8,12 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, Request, Turn
 from mplug_docowl.retrieval.references import select_pages
 from worker.http.bodies import Body
-from worker.http.call import Shared, ThisCall
+from worker.http.call import Shared, TheEraser, ThisCall
 from worker.services import Services
-from worker.uploads import Upload
+from worker.uploads import UNLISTED, Upload
 
 if TYPE_CHECKING:
     from mplug_docowl.documents.document import Document
@@ -40,9 +39,8 @@ def _described(upload: Upload) -> dict[str, Any]:
 async def _open(services: Services, upload: Upload) -> "Document":
     from mplug_docowl.documents.document import Document  # slow, and not needed to start
 
-    return await Document.open(
-        upload.ref(), services.uploads.locate(upload.ref()), services.resources
-    )
+    path = await asyncio.to_thread(services.uploads.locate, upload.ref())
+    return await Document.open(upload.ref(), path, services.resources)
 
 
 @router.post("")
@@ -55,7 +53,7 @@ async def upload_file(
     try:
         document = await _open(services, upload)
     except BaseException:
-        uploads.delete(upload.id)
+        uploads.delete(upload)
         raise
     return _described(upload) | {"pages": document.outline.num_pages}
 
@@ -68,13 +66,9 @@ def list_files(
     order: Literal["asc", "desc"] = "desc",
     purpose: str | None = None,
 ) -> dict[str, Any]:
-    uploads = services.uploads.all()[:: 1 if order == "asc" else -1]
-    if after:
-        ids = [upload.id for upload in uploads]
-        if after not in ids:
-            raise DocOwlError("file_not_found", "`after` names no file")
-        uploads = uploads[ids.index(after) + 1 :]
-    uploads = [upload for upload in uploads if purpose in (None, upload.purpose)]
+    uploads = services.uploads.all(after, is_newest_first=order == "desc")
+    hidden = None if services.settings.api_key else UNLISTED
+    uploads = [x for x in uploads if purpose in (None, x.purpose) and x.purpose != hidden]
     data = [_described(upload) for upload in uploads[:limit]]
     return {"object": "list", "data": data, "has_more": len(uploads) > limit}
 
@@ -92,8 +86,10 @@ def get_content(file_id: str, services: Shared) -> FileResponse:
 
 
 @router.delete("/{file_id}")
-def delete_file(file_id: str, services: Shared) -> dict[str, Any]:
-    services.uploads.delete(services.uploads.get(file_id).id)
+async def delete_file(file_id: str, services: Shared, eraser: TheEraser) -> dict[str, Any]:
+    """What was read or computed from the file goes too, unless another upload is the same."""
+    await asyncio.to_thread(services.uploads.delete, services.uploads.get(file_id))
+    await eraser.erase()
     return {"id": file_id, "object": "file", "deleted": True}
 
 

@@ -1,4 +1,4 @@
-"""What every request passes first: its id, the API key, the size limit and the access log."""
+"""What every request passes first: its id, its origin, the key, its body's limits and the log."""
 
 import base64
 import logging
@@ -14,7 +14,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mplug_docowl.errors import DocOwlError
+from worker.http.body_limits import LimitedBody
 from worker.http.error_replies import error_response
+from worker.http.origins import check_origin
 from worker.settings import Settings
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
@@ -47,14 +49,11 @@ class Guard:
         offered = headers.get("x-request-id", "")
         request_id = offered if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(12)
         scope.setdefault("state", {})["request_id"] = request_id
-        start, status, num_bytes = time.monotonic(), None, 0
-
-        async def counted() -> Message:
-            nonlocal num_bytes
-            message = await receive()
-            num_bytes += len(message.get("body", b""))
-            self._check_size(num_bytes)
-            return message
+        if route_path(scope) == "/invocations":  # SageMaker passes on whatever type it was given
+            headers = MutableHeaders(scope=scope)
+            headers["content-type"] = "application/json"
+        start, status = time.monotonic(), None
+        body = LimitedBody(receive, headers, self._settings)
 
         async def stamped(message: Message) -> None:
             nonlocal status
@@ -62,15 +61,17 @@ class Guard:
                 status = message["status"]
                 MutableHeaders(scope=message).update(
                     {"x-request-id": request_id, "x-content-type-options": "nosniff"}
+                    | ({"connection": "close"} if body.has_stalled else {})
                 )
             await send(message)
 
         with structlog.contextvars.bound_contextvars(request_id=request_id):
             try:
+                check_origin(headers, self._settings)
                 if not self._is_probe(scope):
                     self._check_key(headers)
-                self._check_size(int(headers.get("content-length", 0)))
-                await self._app(scope, counted, stamped)
+                body.check_size(int(headers.get("content-length", 0)))
+                await self._app(scope, body, stamped)
             except ClientDisconnect:
                 status = 499
             except Exception as error:
@@ -84,11 +85,6 @@ class Guard:
                 seconds = round(time.monotonic() - start, 3)
                 log.info("request", extra={"route": route, "status": status, "seconds": seconds})
         return None
-
-    def _check_size(self, num_bytes: int) -> None:
-        if num_bytes > (limit_mb := self._settings.max_body_mb) << 20:
-            message = f"the request has {num_bytes:,} bytes or more; the limit is {limit_mb} MB"
-            raise DocOwlError("limit_exceeded", f"{message} (--max-body-mb)")
 
     def _check_key(self, headers: Headers) -> None:
         """As a bearer token, or as the password that a browser asks for."""

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import re
+from functools import partial
 
 import httpx
 
@@ -13,6 +14,7 @@ from worker.services import Services
 from worker.settings import Settings
 
 _FETCH_TIMEOUT_S = 30
+_SLICE_CHARS = 1 << 18
 
 
 async def inline_file(
@@ -27,12 +29,21 @@ async def inline_file(
 
 
 def _decode(source: str, name: str) -> bytes:
-    data = "".join(re.sub(r"^data:[^,]{0,200};base64,", "", source).split())
+    """A slice at a time, so that other threads get their turns."""
+    header = re.match(r"data:[^,]{0,200};base64,", source)
+    content, pending = io.BytesIO(), ""
+    decode = partial(base64.b64decode, altchars="-_", validate=True)
     try:
-        return base64.b64decode(data + "=" * (-len(data) % 4), altchars="-_", validate=True)
+        for start in range(header.end() if header else 0, len(source), _SLICE_CHARS):
+            pending += "".join(source[start : start + _SLICE_CHARS].split())
+            whole = len(pending) - len(pending) % 4
+            content.write(decode(pending[:whole]))
+            pending = pending[whole:]
+        content.write(decode(pending + "=" * (-len(pending) % 4)))
     except ValueError:
         message = f"{name}: expected base64 or a base64 data URL; paths are never opened"
         raise DocOwlError("invalid_request", message) from None
+    return content.getvalue()
 
 
 async def _fetch(source: str, name: str, settings: Settings) -> bytes:

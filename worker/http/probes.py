@@ -1,7 +1,8 @@
 """Probes, in each host's spelling. None of them loads a model or counts as its use.
 
 Ready means able to take a request, not loaded: hosts send nothing until a server is ready, so
-a lazy one that waited for its model would wait for ever.
+a lazy one that waited for its model would wait for ever. With --preload nothing waits for a
+request, so there it does mean loaded, the first time.
 """
 
 import os
@@ -32,9 +33,17 @@ def is_probe(scope: Scope) -> bool:
 
 
 def _readiness(node: Node, models: list[ModelStatus], unready_status: int) -> JSONResponse:
-    if any(model.accepts_requests for model in models) and not node.admission.is_draining:
+    if any(model.is_ready for model in models) and not node.admission.is_draining:
         return JSONResponse({"ready": True})
-    reasons = [": ".join([f"{m.model} is {m.state}", *m.degraded]) for m in models]
+    reasons = [
+        ": ".join(
+            [
+                f"{m.model} is {'loading' if m.accepts_requests and m.preloading else m.state}",
+                *m.degraded,
+            ]
+        )
+        for m in models
+    ]
     return JSONResponse(
         {"ready": False, "reasons": reasons or ["no worker is registered"]}, unready_status
     )

@@ -25,6 +25,7 @@ from mplug_docowl.protocol import Box
 _MAX_DPI = 300
 _UNITS = 100_000  # pdfium maps to whole device pixels, so the device is made large
 _FEW_CHARS, _SOME_CHARS, _MANY_CHARS = 16, 200, 600
+_MAX_RANKED_CHARS, _MAX_CHARS = 100_000, 1_000_000  # of one page
 _WRITTEN_ANNOTATIONS = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT)
 
 
@@ -60,7 +61,7 @@ def summarise(path: Path, numbers: list[int]) -> list[PageSummary]:
     with _opened(path) as document:
         for number in numbers:
             page, _ = _with_fields_as_text(document, number)
-            text = _clean(page.get_textpage().get_text_range())
+            text = _clean(page.get_textpage().get_text_range()[:_MAX_RANKED_CHARS])
             num_chars = len("".join(text.split()))
             if is_garbled(text):
                 text, num_chars = "", 0
@@ -132,6 +133,8 @@ def _picture_share(page: pdfium.PdfPage) -> float:
 
 def _lines(page: pdfium.PdfPage) -> Iterator[Line]:
     text_page = page.get_textpage()
+    if text_page.count_chars() > _MAX_CHARS:
+        raise DocOwlError("limit_exceeded", f"a page has over {_MAX_CHARS:,} characters")
     to_device = pdfium.PdfPosConv(page, (0, 0, _UNITS, _UNITS, 0)).to_bitmap
     aspect = page.get_height() / page.get_width()
 

@@ -1,0 +1,112 @@
+"""What was acknowledged is there afterwards, and what failed leaves nothing behind."""
+
+import hashlib
+import io
+import os
+
+import pytest
+
+from benchmarks.model_server import ModelServer
+from benchmarks.servers import SmallDisk, about, wait_for
+from controller.cli import main
+from mplug_docowl.storage import DiskCache
+from tests.helpers import CHART, HANDBOOK, INVOICE, error_of, needs_small_disk
+from worker.settings import Settings
+from worker.uploads import Uploads
+
+
+@pytest.fixture
+def remote():
+    with ModelServer() as server:
+        server.flags = ("--ocr", "never", "--model-url", server.url, "--model", "big")
+        yield server
+
+
+@pytest.fixture
+def synced(monkeypatch):
+    """The inode and the size of everything that was synced."""
+    calls, fsync = [], os.fsync
+
+    def record(descriptor):
+        calls.append((os.fstat(descriptor).st_ino, os.fstat(descriptor).st_size))
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", record)
+    return calls
+
+
+def assert_synced(synced, *paths):
+    for path in paths:
+        assert (path.stat().st_ino, path.stat().st_size) in synced
+        assert path.parent.stat().st_ino in dict(synced)
+
+
+def test_an_upload_is_synced_and_a_cache_is_not(synced, tmp_path):
+    DiskCache(tmp_path / "cache", 1000).put("key", [b"value"])
+    assert synced == []
+    upload = Uploads(Settings(cache_dir=tmp_path)).add(io.BytesIO(b"abc"), "a", "vision", None)
+    content, record = sorted(tmp_path.rglob(f"{upload.id}.*"))
+    assert_synced(synced, content, record)
+
+
+def test_a_journal_is_synced_at_each_row(synced, remote, tmp_path):
+    (tmp_path / "s.json").write_text('{"properties": {"a": {}}}')
+    flags = ["--schema", tmp_path / "s.json", "-o", tmp_path / "o.csv", "--cache-dir", tmp_path]
+    assert main(list(map(str, ["extract", HANDBOOK, *flags, *remote.flags]))) == 0
+    assert_synced(synced, tmp_path / "o.csv", journal := tmp_path / "o.csv.jsonl")
+    assert [size for _, size in synced].count(journal.stat().st_size) == 2  # the row, and the end
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: bytes(len(data))])
+def test_a_damaged_copy_is_replaced_and_a_damaged_upload_is_named(start, remote, damage):
+    controller = start("controller", "--no-ui")
+    worker = start("worker", *remote.flags, "--controller", controller.url)
+    content = HANDBOOK.read_bytes()
+    for server in (controller, worker):
+        (folder := server.cache / "uploads/v1").mkdir(parents=True)
+        (folder / f"inline-{hashlib.sha256(content).hexdigest()}.bin").write_bytes(damage(content))
+    assert controller.ask(HANDBOOK, "2200 W", task="find").json()["answer"] == "Power: 2200 W"
+
+    upload = controller.openai.files.create(file=CHART, purpose="vision")
+    controller.stop()
+    (controller.cache / f"uploads/v1/{upload.id}.bin").write_bytes(damage(CHART.read_bytes()))
+    controller.start()
+    reply = controller.wait_until_live().http.get(f"/v1/files/{upload.id}/content")
+    assert "damaged; upload it again" in error_of(reply)[2]
+
+
+@needs_small_disk
+@pytest.mark.parametrize("variable", ["TMPDIR", "DOCOWL_UPLOAD_DIR"])
+def test_a_full_disk_gives_507_and_keeps_nothing(start, remote, tmp_path, variable):
+    disk = SmallDisk(tmp_path / "disk", size_mb=2)
+    server = start("serve", *remote.flags, env={variable: str(disk.folder)}, program=disk.program)
+    wait_for(lambda: server.http.get("/config").is_success)
+
+    def kept():
+        return {path for path in disk.seen_by(server).rglob("*") if path.is_file()}
+
+    before, big = kept(), INVOICE.read_bytes() + bytes(3 << 20)
+    replies = [
+        server.http.post(route, files={"file": big}, data=data)
+        for route, data in (("/v1/files", {}), ("/v1/ask", {"question": "?"}))
+    ]
+    if variable == "TMPDIR":
+        replies.append(server.http.post("/gradio_api/upload", files={"files": ("a.png", big)}))
+    else:
+        replies.append(server.http.post("/v1/chat/completions", json={"messages": about(big, "?")}))
+        # There is room for the content, and none for its record.
+        filling = INVOICE.read_bytes().ljust(2 << 20)
+        replies.append(server.http.post("/v1/files", files={"file": filling}))
+    assert [(r.status_code, "No space left" in r.text) for r in replies] == [(507, True)] * len(
+        replies
+    )
+    assert kept() == before
+    assert server.openai.files.create(file=("a", big[: 3 << 19]), purpose="vision").pages == 1
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_files_can_be_deleted_while_they_are_listed(start, remote, order):
+    files = start("serve", "--no-ui", *remote.flags).openai.files
+    made = [files.create(file=CHART, purpose="vision").id for _ in range(7)]
+    deleted = [files.delete(file.id).id for file in files.list(limit=2, order=order)]
+    assert deleted == (made if order == "asc" else made[::-1])

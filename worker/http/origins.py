@@ -1,0 +1,42 @@
+"""Keeps other sites' pages, in the user's own browser, away from an open server on loopback.
+
+Such a page can send requests to a loopback address, which its `Origin` gives away. It can also
+point its own name at that address, and then read the replies, which `Host` gives away.
+"""
+
+import ipaddress
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+
+from mplug_docowl.errors import DocOwlError
+from worker.settings import Settings
+
+
+def _name(address: str) -> str:
+    """The host's name in a URL, or in `host:port`."""
+    with suppress(ValueError):
+        return urlsplit(address if "//" in address else f"//{address}").hostname or ""
+    return ""
+
+
+def _is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(name).is_loopback
+    return f".{name}".endswith(".localhost")
+
+
+def check_origin(headers: Headers, settings: Settings) -> None:
+    is_exposed = settings.root_path or settings.worker_address or not _is_loopback(settings.host)
+    if settings.api_key or is_exposed or "*" in settings.allow_host:
+        return
+    allowed = set(map(_name, settings.allow_host))
+    for header in ("Host", "Origin"):
+        value = headers.get(header, "localhost")
+        if not _is_loopback(name := _name(value)) and name not in allowed:
+            raise DocOwlError(
+                "forbidden",
+                f"this server has no key and is for this machine alone, so it refuses the {header} "
+                f"{value[:100]!r}; to allow it, start with --allow-host {name[:100] or 'NAME'}",
+            )
