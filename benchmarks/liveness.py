@@ -83,13 +83,13 @@ REQUESTS = {
         413,
         lambda: {"url": "/v1/extract", "files": {"file": HANDBOOK, "schema": "[]," * (LARGE // 3)}},
     ),
-    "many page ranges": Costly(200, lambda: _ask("pages 1-99999 " * 100)),
+    "many page ranges": Costly(200, lambda: _ask("pages 1-99999 " * 1000)),
     "a word, then blanks": Costly(200, lambda: _ask(f"page{' ' * 900_000}?", task="find")),
     "a long selection of a long file": Costly(
         200,
         lambda: _ask(
             "Page",
-            drawing.text_pdf([["Page"]] * 2000),
+            drawing.text_pdf([["Page of a long and dull file"]] * 2000),
             task="find",
             pages=",".join(f"{n}-" for n in range(1, 1800)),
         ),
@@ -103,7 +103,17 @@ REQUESTS = {
     "millions of JSON values": Costly(
         413, lambda: _json("/v1/chat/completions", '{"messages": [' + "[]," * (LARGE // 3) + "[]]}")
     ),
-    "as many wrong values as are allowed": Costly(400, lambda: _chat([0] * 190_000)),
+    "as many wrong values as are allowed": Costly(400, lambda: _chat([0] * 59_000)),
+    "as many unknown options as are allowed": Costly(
+        400, lambda: _chat("Hello", **{f"x{n}": 0 for n in range(59_000)})
+    ),
+    "as many messages as are allowed": Costly(
+        413, lambda: _chat("", messages=[{"role": "user", "content": "Hello"}] * 19_000)
+    ),
+    "as many wrong values as a controller is allowed": Costly(
+        400, lambda: _json("/internal/run", json.dumps({"kind": "chat", "turns": [0] * 199_000}))
+    ),
+    "a huge text of escapes": Costly(413, lambda: _chat("\n" * LARGE)),
     "base64 that is mostly blanks": Costly(400, lambda: _chat(_pictured("AB " * (LARGE // 3)))),
     "a huge history": Costly(
         413,

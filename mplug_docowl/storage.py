@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -35,16 +35,17 @@ def digest(*parts: object) -> str:
 def derived_key(sources: Iterable[str], *parts: object) -> str:
     """The key of something made from other things, each named by its SHA-256 or by such a key.
 
-    It ends in a tag for each file that went into it, by which `is_derived` finds it again.
+    It ends in a tag for each file that went into it, by which `derived_from` finds it again.
     """
     sources = list(sources)
     tags = {tag for source in sources for tag in _tags(source) or [source[:_TAG_CHARS]]}
     return "@".join([digest(sources, *parts), *sorted(tags)])
 
 
-def is_derived(key: str, sha256s: Iterable[str]) -> bool:
-    """Whether it may come from one of these files. That is so if its origin is unknown."""
-    return not (tags := _tags(key)) or any(sha256[:_TAG_CHARS] in tags for sha256 in sha256s)
+def derived_from(sha256s: Iterable[str]) -> Callable[[str], bool]:
+    """Tests whether a key may come from one of these files, as any may whose origin is unknown."""
+    wanted = {sha256[:_TAG_CHARS] for sha256 in sha256s}
+    return lambda key: not (tags := _tags(key)) or not wanted.isdisjoint(tags)
 
 
 def _tags(key: str) -> list[str]:
@@ -165,9 +166,9 @@ class DiskCache:
             self.problem = None
 
     def forget(self, sha256s: Set[str]) -> None:
-        for path in filter(lambda path: is_derived(path.name, sha256s), self._folder.glob("v*")):
+        for name in filter(derived_from(sha256s), (path.name for path in self._folder.glob("v*"))):
             with suppress(OSError):
-                path.unlink()
+                (self._folder / name).unlink()
 
     def _path(self, key: str) -> Path:
         return self._folder / "@".join([f"v{CACHE_VERSION}-{digest(key)}", *_tags(key)])

@@ -156,11 +156,8 @@ class Uploads:
         self._num_bytes = num_bytes
 
     def _expire(self, file_id: str) -> None:
-        path, settings, (kind, _, sha256) = (
-            self._path(file_id),
-            self._settings,
-            file_id.partition("-"),
-        )
+        path, settings = self._path(file_id), self._settings
+        kind, _, sha256 = file_id.partition("-")
         if upload := self._record(file_id):
             if upload.expires_at <= time.time() or not path.exists():
                 self.delete(upload)

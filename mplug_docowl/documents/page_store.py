@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 from pydantic import TypeAdapter
 
-from mplug_docowl.storage import DiskCache, derived_key, is_derived
+from mplug_docowl.storage import DiskCache, derived_from, derived_key
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class PageStore:
         self._memory.clear()
 
     async def forget(self, sha256s: Set[str]) -> None:
-        for key in [key for key in self._memory if is_derived(key, sha256s)]:
+        for key in list(filter(derived_from(sha256s), self._memory)):
             del self._memory[key]
         await asyncio.to_thread(self._disk.forget, sha256s)
 

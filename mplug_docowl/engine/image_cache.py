@@ -12,7 +12,7 @@ from torch import Tensor
 from mplug_docowl.generation import Picture
 from mplug_docowl.models.family import Family
 from mplug_docowl.models.tiles import Grid
-from mplug_docowl.storage import DiskCache, derived_key, is_derived
+from mplug_docowl.storage import DiskCache, derived_from, derived_key
 from mplug_docowl.system import heap
 
 _MEMORY_BYTES = 48 << 20
@@ -63,7 +63,7 @@ class ImageCache:
             self._disk.put(self._disk_key(picture), [stored])
 
     def forget(self, sha256s: Set[str]) -> None:
-        for key in [key for key in self._memory if is_derived(key, sha256s)]:
+        for key in list(filter(derived_from(sha256s), self._memory)):
             del self._memory[key]
 
     def _disk_key(self, picture: Picture) -> str:

@@ -13,7 +13,7 @@ import torch
 from mplug_docowl.models.family import Slot
 from mplug_docowl.models.kv import BLOCK, KVCache, as_bytes
 from mplug_docowl.models.llama import Llama
-from mplug_docowl.storage import DiskCache, derived_key, is_derived
+from mplug_docowl.storage import DiskCache, derived_from, derived_key
 
 Label = int | Slot
 
@@ -106,10 +106,11 @@ class PrefixCache:
 
     def forget(self, sha256s: Set[str]) -> None:
         """From memory. When it returns, no write to the disk is under way."""
+        is_derived = derived_from(sha256s)
         for prefix in [p for p in self._prefixes if not p.is_in_use]:
-            if any(is_derived(key, sha256s) for key in prefix.picture_keys):
+            if any(map(is_derived, prefix.picture_keys)):
                 self._prefixes.remove(prefix)
-        self._writer.submit(int).result()
+        self._writer.submit(lambda: None).result()
 
     def close(self) -> None:
         self._writer.shutdown()

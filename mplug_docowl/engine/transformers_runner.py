@@ -17,7 +17,7 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.models.memory import is_out_of_memory
 from mplug_docowl.models.transformers_family import TransformersFamily
 from mplug_docowl.protocol import Progress
-from mplug_docowl.storage import is_derived
+from mplug_docowl.storage import derived_from
 
 _Choose = Callable[[int, Tensor], int | None]
 """Given a position in the answer and its logits, the token there; or None, to stop."""
@@ -85,7 +85,7 @@ class TransformersRunner:
             self._queue.popleft()
 
     def forget(self, sha256s: Set[str]) -> None:
-        if self._prefix and any(is_derived(key, sha256s) for key in self._prefix.picture_keys):
+        if self._prefix and any(map(derived_from(sha256s), self._prefix.picture_keys)):
             self._prefix = None
 
     def close(self) -> None:

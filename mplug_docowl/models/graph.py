@@ -14,7 +14,7 @@ import torch.nn.functional as F
 
 MICROSOFT = "com.microsoft"
 # With a factor of exactly 1, ONNX Runtime sums a lone row in another order than a row among
-# others, and a guessed token would not get the very logits of an unguessed one.
+# others, and a drafted token would not get the very logits of any other.
 _NEARLY_ONE = 1 + 2**-23
 
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from mplug_docowl import bounds
 from worker.settings import Settings
 
+_MAX_FIELDS = 100
+
 TopK = Annotated[int, Field(ge=-1, le=2**31)]  # below 1 it is off
 Stop = (
     bounds.StopString
@@ -23,6 +25,8 @@ class Body(BaseModel):
     @classmethod
     def _drop_nulls(cls, given: Any) -> Any:
         is_object = isinstance(given, dict)
+        if is_object and len(given) > _MAX_FIELDS:  # each unknown one would get its own error
+            raise ValueError(f"it has over {_MAX_FIELDS} fields")
         return {k: v for k, v in given.items() if v is not None} if is_object else given
 
 

@@ -9,19 +9,22 @@ from mplug_docowl.errors import DocOwlError
 from worker.settings import Settings
 
 # Parsing and validating JSON hold the GIL, for a time that follows the number of values.
-_MAX_JSON_VALUES = 200_000
+_MAX_JSON_VALUES = 60_000
+_MAX_INTERNAL_VALUES = 200_000  # an answer that is being resumed has about a dozen for each token
+_ESCAPES_PER_VALUE = 200
 
 
 class LimitedBody:
     """An ASGI `receive`."""
 
-    def __init__(self, receive: Receive, headers: Headers, settings: Settings) -> None:
+    def __init__(self, receive: Receive, headers: Headers, settings: Settings, path: str) -> None:
         self.has_stalled = False
         self._receive = receive
         self._settings = settings
         self._deadline = asyncio.get_running_loop().time() + settings.request_timeout
         self._is_whole = False
         self._num_bytes = 0
+        self._max_values = _MAX_INTERNAL_VALUES if path == "/internal/run" else _MAX_JSON_VALUES
         is_json = "json" in headers.get("content-type", "json").partition(";")[0].lower()
         self._values = _ValueCounter() if is_json else None
 
@@ -39,8 +42,8 @@ class LimitedBody:
         self._is_whole, chunk = not message.get("more_body"), message.get("body", b"")
         self._num_bytes += len(chunk)
         self.check_size(self._num_bytes)
-        if self._values and self._values.add(chunk) > _MAX_JSON_VALUES:
-            raise DocOwlError("limit_exceeded", f"the JSON has over {_MAX_JSON_VALUES:,} values")
+        if self._values and self._values.add(chunk) > self._max_values:
+            raise DocOwlError("limit_exceeded", f"the JSON has over {self._max_values:,} values")
         return message
 
     def check_size(self, num_bytes: int) -> None:
@@ -50,14 +53,14 @@ class LimitedBody:
 
 
 class _ValueCounter:
-    """Counts the commas and opening brackets that stand outside strings."""
+    """Counts the commas and opening brackets outside strings, and a share of the escapes."""
 
     def __init__(self) -> None:
-        self._count = 0
+        self._count = 0.0
         self._is_in_string = False
         self._open_escape = b""
 
-    def add(self, chunk: bytes) -> int:
+    def add(self, chunk: bytes) -> float:
         plain = (self._open_escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
         self._open_escape = b"\\" * plain.endswith(b"\\")
         runs = plain.split(b'"')
@@ -65,4 +68,5 @@ class _ValueCounter:
         outside = chunk if b"\0" in chunk else b"".join(runs[self._is_in_string :: 2])
         self._is_in_string ^= len(runs) % 2 == 0
         self._count += sum(map(outside.count, (b",", b"[", b"{")))
+        self._count += chunk.count(b"\\") / _ESCAPES_PER_VALUE
         return self._count
