@@ -37,7 +37,7 @@ class Turn:
     """A message. A `raw` turn is a whole prompt, in which control tokens count as such."""
 
     role: Role
-    parts: tuple[str | FileRef, ...]
+    parts: bounds.Many[str | FileRef]
 
     @property
     def text(self) -> str:
@@ -66,7 +66,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Candidate:
-    piece: tuple[int, ...]  # UTF-8 bytes, perhaps part of a character
+    piece: bounds.Many[int]  # UTF-8 bytes, perhaps part of a character
     logprob: float
 
     @property
@@ -84,7 +84,7 @@ class Token:
     id: bounds.Natural | None
     text: str
     chosen: Candidate | None
-    top: tuple[Candidate, ...] = ()
+    top: bounds.Many[Candidate] = ()
     type: Literal["token"] = "token"
 
 
@@ -93,7 +93,7 @@ class Request:
     """`prepare` reads a file ahead of its questions; `count` only measures a prompt."""
 
     kind: Literal["chat", "ask", "extract", "prepare", "count"]
-    turns: tuple[Turn, ...]
+    turns: bounds.Many[Turn]
     model: str | None = None
     sampling: Sampling = field(default_factory=Sampling)
     schema: dict[str, Any] | None = None
@@ -101,7 +101,7 @@ class Request:
     task: Task = "answer"
     region: Box | None = None
     timeout_s: bounds.Timeout | None = None
-    resume: tuple[Token, ...] = ()  # already delivered, and never sent again
+    resume: bounds.Many[Token] = ()  # already delivered, and never sent again
     id: str = field(default_factory=lambda: secrets.token_hex(12))
 
     @property

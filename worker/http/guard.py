@@ -20,7 +20,6 @@ from worker.http.origins import check_origin
 from worker.settings import Settings
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
-_ALWAYS_JSON = ("/invocations", "/internal/run")  # SageMaker passes on any type that it is given
 _LOGGED = ("/v1/", "/internal/run", "/worker_generate", "/invocations")
 
 log = logging.getLogger(__name__)
@@ -50,7 +49,7 @@ class Guard:
         offered = headers.get("x-request-id", "")
         request_id = offered if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(12)
         scope.setdefault("state", {})["request_id"] = request_id
-        if route_path(scope) in _ALWAYS_JSON:
+        if route_path(scope) == "/invocations":  # SageMaker passes on whatever type it was given
             headers = MutableHeaders(scope=scope)
             headers["content-type"] = "application/json"
         start, status = time.monotonic(), None

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, UploadFile
 from fastapi.responses import StreamingResponse
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Event, Request
 from worker.http.call import Shared, TheEraser, ThisCall
-from worker.http.error_replies import error_body, from_validation
+from worker.http.error_replies import error_body
 from worker.tombstones import Tombstone
 
 router = APIRouter(prefix="/internal", include_in_schema=False)
@@ -23,7 +23,7 @@ EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="ty
 
 
 @router.post("/run")
-async def run(call: ThisCall) -> StreamingResponse:
+async def run(body: Request, call: ThisCall) -> StreamingResponse:
     """A blank line is a keep-alive. A failure is an error body on a line of its own."""
 
     async def lines() -> AsyncIterator[bytes]:
@@ -33,10 +33,7 @@ async def run(call: ThisCall) -> StreamingResponse:
         except DocOwlError as error:
             yield error_body(error).model_dump_json().encode() + b"\n"
 
-    try:  # FastAPI would take far longer over a body that is full of faults
-        call.start(REQUEST.validate_json(await call.http.body()))
-    except ValidationError as error:
-        raise from_validation(error) from None
+    call.start(body)
     return StreamingResponse(lines(), media_type="application/x-ndjson")
 
 
