@@ -80,7 +80,7 @@ def make_cases(server: Server) -> list[Case]:
     common = {"model": "tiny", "max_tokens": 60, "stream": True, "timeout": 300}
     chats = [common | style | {"messages": turns} for turns in conversations for style in styles]
     # These need a decoder and OCR in every wave. Only OCR can answer the first.
-    asks = [{"question": "Q3", "task": "find"}, {"question": "Which?", "max_tokens": 20}]
+    asks = [{"question": "by quarter", "task": "find"}, {"question": "Which?", "max_tokens": 20}]
     return [*(partial(ask, server, x) for x in asks), *(partial(chat, server, x) for x in chats)]
 
 

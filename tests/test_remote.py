@@ -165,8 +165,9 @@ def test_an_answer_is_never_spliced_from_two(remote):
         (whole(200, "<html>Welcome</html>"), "model_server_failed", "does not answer as OpenAI"),
         (fails(400, "This model's maximum context length is 9"), "context_length_exceeded", "is 9"),
         (fails(400, "exceeds the available context size"), "context_length_exceeded", "size"),
+        (says("a", reason="content_filter"), "invalid_request", "withheld"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_no_retry_would_mend_fails_at_once(remote, reply, code, words, monkeypatch):
     monkeypatch.setenv("DOCOWL_MODEL_API_KEY", "s3cret")
@@ -219,6 +220,13 @@ def test_a_server_without_schemas_is_asked_in_words_and_checked(remote, unenforc
     remote.replies = [unenforced, says('["blue"]')]
     with pytest.raises(SchemaNotFollowed):
         generate(model, schema=COLOURS)
+
+
+def test_only_the_field_that_was_refused_is_given_up(remote):
+    model = connect(remote, refusing("logprobs", says('["red"]', logprob=None)))
+    assert generate(model, schema=COLOURS)[0].text == '["red"]'
+    assert "response_format" in remote.requests[-1].body
+    assert ["log-probabilities" in reason for reason in model.degraded] == [True]
 
 
 def test_a_model_that_thinks_gets_room_and_its_thoughts_stay_out(remote):

@@ -108,9 +108,8 @@ def download_model(
         for patterns in (_SIDE_PATTERNS, *_WEIGHT_PATTERNS):
             if _is_complete(folder := Path(fetch(allow_patterns=patterns))):
                 if not is_commit:
-                    (reference := _repository(name) / "refs" / revision).parent.mkdir(
-                        parents=True, exist_ok=True
-                    )
+                    reference = _repository(name) / "refs" / revision
+                    reference.parent.mkdir(parents=True, exist_ok=True)
                     reference.write_text(commit)
                 return folder
     except Exception as error:

@@ -130,8 +130,12 @@ class ChatClient:
         if chunk is None or (is_whole and not chunk.choices):
             summary = f"{self.name} does not answer as OpenAI's API does; check --model-url"
             raise ServerFailed("model_server_failed", summary)
-        if (reason := chunk.choice.finish_reason) not in (None, "stop", "length"):
-            raise Transient("model_server_failed", f"{self.name} gave up", str(reason)[:40])
+        if chunk.choice.finish_reason in ("abort", "error"):
+            raise Transient("model_server_failed", f"{self.name} gave up in mid-answer")
+        if chunk.choice.finish_reason == "content_filter":
+            raise ServerFailed(
+                "invalid_request", f"{self.name} withheld its answer (content_filter)"
+            )
         return chunk
 
     def _failure(self, status: int, body: bytes, retry_after: str | None = None) -> ServerFailed:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Set
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import TypeVar
 
 import tenacity
@@ -113,28 +114,28 @@ class RemoteModel(ManagedModel):
     async def _negotiate(
         self, generation: Generation, messages: list[Json], deliver: Delivery | None
     ) -> tuple[Done, list[Token]]:
-        """Gives up one field after another until the server takes the request.
+        """Gives up as few fields as it takes for the server to answer.
 
-        Servers word their refusals in many ways, so only a success shows which field it was.
+        Servers word their refusals in many ways, so only a success shows which fields they were.
         """
         needed = {"logprobs"} if generation.sampling.needs_logprobs else set()
         unused = {"response_format"} if generation.schema is None else set()
         omitted = (self._refused - needed) | unused
         spare = [name for name in _FALLBACKS if name not in omitted | needed]
-        blamed = None
+        trials = [set(x) for size in range(len(spare) + 1) for x in combinations(spare, size)]
         while True:
+            given_up = trials.pop(0)
             try:
-                result = await self._answer(generation, messages, omitted, deliver)
+                result = await self._answer(generation, messages, omitted | given_up, deliver)
             except (Rejected, SchemaNotFollowed) as error:
-                is_unfollowed = isinstance(error, SchemaNotFollowed)
-                is_hopeless = is_unfollowed and "response_format" in omitted
-                if not spare or is_hopeless or error.code == "context_length_exceeded":
+                if isinstance(error, SchemaNotFollowed):  # so the other fields were taken
+                    trials = [x for x in trials if x == given_up | {"response_format"}]
+                if not trials or error.code == "context_length_exceeded":
                     raise
-                omitted.add(blamed := spare.pop(0))
             else:
-                if blamed:
-                    self._do_without(blamed)
-                    self._refused |= {blamed} - {"response_format"}  # the next schema may do
+                for field in sorted(given_up):
+                    self._do_without(field)
+                self._refused |= given_up - {"response_format"}  # the next schema may do
                 return result
 
     async def _answer(
