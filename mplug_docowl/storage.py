@@ -38,14 +38,19 @@ def derived_key(sources: Iterable[str], *parts: object) -> str:
     It ends in a tag for each file that went into it, by which `derived_from` finds it again.
     """
     sources = list(sources)
-    tags = {tag for source in sources for tag in _tags(source) or [source[:_TAG_CHARS]]}
+    tags = {tag for source in sources for tag in _tags(source) or [_tag(source)]}
     return "@".join([digest(sources, *parts), *sorted(tags)])
 
 
 def derived_from(sha256s: Iterable[str]) -> Callable[[str], bool]:
     """Tests whether a key may come from one of these files, as any may whose origin is unknown."""
-    wanted = {sha256[:_TAG_CHARS] for sha256 in sha256s}
+    wanted = set(map(_tag, sha256s))
     return lambda key: not (tags := _tags(key)) or not wanted.isdisjoint(tags)
+
+
+def _tag(source: str) -> str:
+    """It becomes part of a file's name, whatever the source is called."""
+    return digest(source)[:_TAG_CHARS]
 
 
 def _tags(key: str) -> list[str]:
