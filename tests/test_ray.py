@@ -5,17 +5,19 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
 
 import psutil
 import pytest
 
 from benchmarks.servers import ROOT, about_upload, wait_for
-from tests.helpers import INVOICE, QUICK, error_of, faults, is_gone, streamed
+from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, is_gone, streamed
 
 ISOLATED = "DOCOWL_TEST_IS_ISOLATED" in os.environ
 # A process namespace too, so that nothing of Ray's can outlive the test.
 UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+HOUR = {"anchor": "created_at", "seconds": 3600}
 
 
 def isolated(test):
@@ -51,20 +53,32 @@ def start_ray(start, tiny):
 
 @isolated
 def test_an_answer_outlives_its_replica(start_ray):
-    server = start_ray("--min-replicas", 2)
+    server = start_ray("--min-replicas", 2, "--upload-ttl", 2)  # which is how often they sweep
     wait_for(lambda: len(server.workers) == 2)
-    upload = server.openai.files.create(file=INVOICE, purpose="vision")
+    upload = server.openai.files.create(file=INVOICE, purpose="vision", expires_after=HOUR)
     messages = about_upload(upload.id, "Go on.")
     expected = streamed(server, messages=messages)
     for _ in range(4):
         streamed(server, messages=messages, max_tokens=1)
     (reader,) = (worker for worker in server.workers if worker["engine_pid"])  # always the same one
-    assert error_of(server.ask(INVOICE, pages="9"))[:2] == (400, "invalid_request")
+    assert error_of(server.ask(CHART, pages="9"))[:2] == (400, "invalid_request")
 
     replica = psutil.Process(reader["engine_pid"]).parent()
     assert streamed(server, lambda: replica.send_signal(signal.SIGKILL), messages) == expected
     assert is_gone(reader["engine_pid"])
     assert "docowl_failovers_total 1.0" in server.http.get("/metrics").text
+
+    # The replica has the picture in its memory too, where only it can erase it.
+    def is_cached():
+        again = server.openai.files.create(file=INVOICE, purpose="vision", expires_after=HOUR)
+        form = {"file_id": again.id, "question": "What?", "max_tokens": 1}
+        usage = server.http.post("/v1/ask", data=form).json()["usage"]
+        server.openai.files.delete(again.id)
+        return usage["cached_tokens"] > 16
+
+    assert is_cached()
+    server.openai.files.delete(upload.id)
+    assert wait_for(lambda: time.sleep(3) or not is_cached(), 40)
 
 
 @isolated
