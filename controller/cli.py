@@ -19,6 +19,7 @@ COMMANDS = {
     "ray": ("ray_serve.Ray", "the API from Ray Serve replicas"),
     "ask": ("ask.Ask", "answer a question about a file"),
     "extract": ("extract.Extract", "fill a JSON schema from each file of a folder"),
+    "parse": ("parse.Parse", "give a file's structure, text or tables"),
     "pull": ("pull.Pull", "fetch models for offline use"),
     "doctor": ("doctor.Doctor", "check this environment, and say how to fix it"),
 }

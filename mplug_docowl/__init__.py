@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mplug_docowl.errors import DocOwlError
     from mplug_docowl.model import MPLUGDocOwlLlamaForCausalLM
     from mplug_docowl.model.builder import load_pretrained_model
+    from mplug_docowl.parsed import Parsed
     from mplug_docowl.processor import DocProcessor
     from mplug_docowl.protocol import Answer, Evidence, Extraction
 
@@ -23,6 +24,7 @@ __all__ = [
     "Extraction",
     "MPLUGDocOwlLlamaForCausalLM",
     "ModelWorker",
+    "Parsed",
     "load_pretrained_model",
 ]
 
@@ -31,6 +33,7 @@ _MODULES = {
     "DocOwlError": "errors",
     "DocOwlInfer": "compat",
     "ModelWorker": "compat",
+    "Parsed": "parsed",
     "DocProcessor": "processor",
     "MPLUGDocOwlLlamaForCausalLM": "model",
     "load_pretrained_model": "model.builder",

@@ -1,15 +1,19 @@
 """Ask a document from Python, with no server."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+from mplug_docowl.documents.parsing import assemble
 from mplug_docowl.options import DEFAULT_MODEL
+from mplug_docowl.parsed import Parsed
 from mplug_docowl.protocol import (
     Answer,
     Box,
     Detail,
     Done,
+    Event,
     Extraction,
+    PageRead,
     Progress,
     Request,
     Task,
@@ -63,6 +67,11 @@ class DocumentQA:
         assert extraction
         return extraction
 
+    def parse(self, file: File, *, pages: str | None = None) -> Parsed:
+        """The file's structure. It needs no model."""
+        request = Request("parse", (Turn("user", (local_file(file),)),), pages=pages)
+        return assemble(x.page for x in self._events(request) if isinstance(x, PageRead))
+
     def close(self) -> None:
         """Frees the model and ends the child processes."""
         self._session.close()
@@ -74,8 +83,12 @@ class DocumentQA:
         self.close()
 
     def _run(self, request: Request) -> Done:
+        *_, done = self._events(request)
+        assert isinstance(done, Done)
+        return done
+
+    def _events(self, request: Request) -> Iterator[Event]:
         for event in self._session.stream(request):
             if self._on_progress and isinstance(event, Progress):
                 self._on_progress(str(event))
-        assert isinstance(event, Done)
-        return event
+            yield event

@@ -1,5 +1,7 @@
 """How models are run and documents are read. Each field is also a command-line flag."""
 
+import re
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Literal, Self
@@ -48,6 +50,10 @@ class Options(BaseModel):
     """8-bit weights. By default on for OCR and for Idefics3 models on a CPU, and off otherwise."""
     ocr: Literal["auto", "always", "never"] = "auto"
     """auto: OCR finds pages and evidence, and joins the prompt of models that gain from it."""
+    ocr_language: str | None = Field(
+        default=None, pattern=r"^[A-Za-z_-]{2,16}([+,][A-Za-z_-]{2,16})*$"
+    )
+    """Languages whose script needs Tesseract, by their codes, such as ru or ara+heb."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
     global_tile: bool | None = None
@@ -109,6 +115,26 @@ class Options(BaseModel):
         if self.exact and (self.load_8bit or self.ocr == "always"):
             raise ValueError("--exact cannot be combined with --load-8bit or --ocr always")
         return self
+
+    @model_validator(mode="after")
+    def _check_ocr(self) -> Self:
+        if self.ocr_language and self.ocr == "never":
+            raise ValueError("--ocr-language cannot be combined with --ocr never")
+        return self
+
+    @property
+    def ocr_languages(self) -> tuple[str, ...]:
+        """As Tesseract names them."""
+        if not self.ocr_language:
+            return ()
+        from langcodes import Language
+
+        def spelt_out(code: str) -> str:
+            with suppress(LookupError, ValueError):
+                return Language.get(code).to_alpha3() if re.fullmatch(r"..(-.*)?", code) else code
+            return code
+
+        return tuple(map(spelt_out, re.split("[+,]", self.ocr_language.lower())))
 
     def check_limit(self, setting: str, count: int, what: str) -> None:
         if count > (limit := getattr(self, setting)):

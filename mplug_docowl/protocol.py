@@ -14,13 +14,13 @@ from typing import Annotated, Any, Literal, Protocol
 from annotated_types import Len, MaxLen, MinLen
 
 from mplug_docowl import bounds
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, as fractions of the upright page's width and height."""
+from mplug_docowl.structure import Box as Box
+from mplug_docowl.structure import Page
 
 Detail = Literal["auto", "low", "high", "original"]
 Task = Literal["answer", "explain", "text", "markdown", "find", "region"]
 Role = Literal["system", "user", "assistant", "raw"]
+Basis = Literal["quoted", "model", "none"]
 FinishReason = Literal["stop", "length", "repetition"]
 
 
@@ -92,7 +92,7 @@ class Token:
 class Request:
     """`prepare` reads a file ahead of its questions; `count` only measures a prompt."""
 
-    kind: Literal["chat", "ask", "extract", "prepare", "count"]
+    kind: Literal["chat", "ask", "extract", "parse", "prepare", "count"]
     turns: bounds.Many[Turn]
     model: str | None = None
     sampling: Sampling = field(default_factory=Sampling)
@@ -161,6 +161,8 @@ class Answer:
     pages_read: list[int]
     finish_reason: FinishReason
     usage: Usage
+    basis: Basis = "model"
+    review: list[str] = field(default_factory=list)  # reasons for a person to look
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,14 @@ class Extraction:
 
 
 @dataclass(frozen=True)
+class PageRead:
+    """One page of a `parse`. After a failover the same page may come again."""
+
+    page: Page
+    type: Literal["page"] = "page"
+
+
+@dataclass(frozen=True)
 class Done:
     """`text` is the whole output. It starts with the text of the tokens sent before it."""
 
@@ -193,9 +203,9 @@ class Done:
     type: Literal["done"] = "done"
 
 
-Event = Progress | Token | Done
+Event = Progress | Token | PageRead | Done
 Events = AsyncGenerator[Event, None]
-Emit = Callable[[Progress | Token], None]
+Emit = Callable[[Progress | Token | PageRead], None]
 
 
 class Backend(Protocol):

@@ -1,26 +1,54 @@
-"""Extracted values as spreadsheet cells."""
+"""Extracted values and pages' tables as spreadsheet cells."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from mplug_docowl.structure import Table
 
-def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
+_MAX_COLUMN_WIDTH = 60
+
+
+def to_csv(rows: Iterable[Iterable[object]], spares_numbers: bool = False) -> bytes:
+    """With `spares_numbers`, a text such as "-72.00" is left for the spreadsheet to read."""
     text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    csv.writer(text).writerows([_cell(value, spares_numbers) for value in row] for row in rows)
     return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel the encoding
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, spares_numbers: bool) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if value is None:
         return ""
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
+    if spares_numbers and re.fullmatch(r"-?[$€£]?[\d.,]* ?[%€]?", value):
+        return value
     return "'" + value if re.match(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]", value) else value
+
+
+def to_xlsx(tables: Sequence[Table]) -> bytes:
+    """A sheet for each. Every cell is text, as printed, so none is a formula."""
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        plain, bold = (book.add_format({"num_format": "@", "bold": x}) for x in (False, True))
+        for number, table in enumerate(tables, 1):
+            sheet = book.add_worksheet(f"Table {number}, page {table.cells[0].page}")
+            sections = set(table.section_rows)
+            for cell in table.cells:
+                style = bold if cell.row < table.num_heading_rows or cell.row in sections else plain
+                last = cell.row + cell.row_span - 1, cell.column + cell.column_span - 1
+                if last != (cell.row, cell.column):
+                    sheet.merge_range(cell.row, cell.column, *last, "", style)
+                sheet.write_string(cell.row, cell.column, cell.text, style)
+            for column, texts in enumerate(zip(*table.grid(), strict=True)):
+                sheet.set_column(column, column, min(max(map(len, texts)) + 2, _MAX_COLUMN_WIDTH))
+    return file.getvalue()
 
 
 def value_at(data: dict[str, Any], pointer: str) -> Any:

@@ -8,11 +8,12 @@ from unittest.mock import patch
 
 from mplug_docowl.answers.service import serve
 from mplug_docowl.documents.document import Document
-from mplug_docowl.documents.page import WHOLE_PAGE, Line, Outline, Page, PageSummary
+from mplug_docowl.documents.page import Outline, PageSummary
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.generation import BY_AREA, ModelProfile, Picture, Scores
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Candidate, Done, FileRef, Request, Token, Turn, Usage
+from mplug_docowl.structure import WHOLE_PAGE, Block, Line, Page, Word, row_text
 
 PROFILE = ModelProfile("scripted", BY_AREA)
 
@@ -62,6 +63,11 @@ class ScriptedModel:
         raise AssertionError(f"the script has nothing for {text_of(prompt)!r}")
 
 
+def page_of(rows, size=(1000, 1000), number=1):
+    block = Block("paragraph", WHOLE_PAGE, "\n".join(map(row_text, rows)), tuple(rows))
+    return Page(number, size, WHOLE_PAGE, (block,))
+
+
 @dataclass
 class TextDocument(Document):
     """Row `n` of a page is at a height of `n / 10`."""
@@ -69,9 +75,14 @@ class TextDocument(Document):
     pages: tuple[list[str], ...] = ()
 
     async def page(self, number):
-        rows = enumerate(self.pages[number - 1])
-        lines = tuple((Line(text, (0.0, n / 10, 0.5, (n + 1) / 10)),) for n, text in rows)
-        return Page((1000, 1000), WHOLE_PAGE, lines)
+        def line(n, text):
+            box = (0.0, n / 10, 0.5, (n + 1) / 10)
+            return Line(text, box, (Word(text, box),))
+
+        return page_of([(line(*row),) for row in enumerate(self.pages[number - 1])], number=number)
+
+    async def rotation(self, number):
+        return 0.0
 
     async def summaries(self, numbers, emit):
         return {n: PageSummary((await self.page(n)).text, needs_ocr=False) for n in numbers}

@@ -106,13 +106,13 @@ def test_the_profile_says_how_many_pages_a_prompt_has(profile, searched, chatted
         assert [len(prompt.pictures) for prompt in model.prompts] == [len(expected)]
 
 
-def test_a_model_that_points_is_asked_to_and_any_other_is_spared():
+def test_a_model_that_points_is_asked_to_only_where_there_is_no_text_or_under_exact():
     pointing = {"prompts": {"find": "Locate {question}"}, "box_format": BoxFormat("<at>", 10)}
-    pointed = answer(
-        {"Locate 70315": "<at>1,2,3,4"}, {"a": INVOICE}, "70315", pointing, task="find"
-    )
-    assert [place.box for place in pointed.evidence] == [(0.1, 0.2, 0.3, 0.4)]
-    searched = answer({}, {"a": INVOICE}, "70315", task="find")
+    for files, options in (({"a": [[]]}, {}), ({"a": INVOICE}, {"exact": True})):
+        script = {"Locate 70315": "<at>1,2,3,4"}
+        pointed = answer(script, files, "70315", pointing, task="find", options=options)
+        assert [place.box for place in pointed.evidence] == [(0.1, 0.2, 0.3, 0.4)]
+    searched = answer({}, {"a": INVOICE}, "70315", pointing, task="find")
     assert [place.box for place in searched.evidence] == [(0, 0.1, 0.5, 0.2)]
 
 

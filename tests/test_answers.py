@@ -2,18 +2,19 @@
 
 import csv
 import io
-from dataclasses import replace
 
 import pytest
 
 from mplug_docowl.answers.evidence import find
 from mplug_docowl.answers.fields import Field, fields_of
 from mplug_docowl.answers.values import parse
-from mplug_docowl.documents.page import WHOLE_PAGE, Line, Page, PageRef
+from mplug_docowl.documents.page import PageRef
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import FileRef, Turn
+from mplug_docowl.structure import Line
 from mplug_docowl.tables import to_csv
 from mplug_docowl.templated import parse_prompt
+from tests.scripted import page_of
 
 THIRD = PageRef(FileRef("id", "hash", "name"), 3)
 ROWS = [
@@ -24,13 +25,11 @@ ROWS = [
     ["Total", "$1,250.00"],
     ["Balance", "250.00"],
 ]
-PAGE = Page(
-    (100, 100),
-    WHOLE_PAGE,
-    tuple(
+PAGE = page_of(
+    [
         tuple(Line(text, (x / 4, y / 8, x / 4 + 0.2, y / 8 + 0.1)) for x, text in enumerate(row))
         for y, row in enumerate(ROWS)
-    ),
+    ]
 )
 
 
@@ -91,7 +90,7 @@ def test_values(text, schema, value):
 )
 def test_a_number_is_told_from_its_neighbours(cells, answer, is_found):
     row = tuple(Line(text, (i / 4, 0, i / 4 + 0.2, 0.1)) for i, text in enumerate(cells))
-    assert bool(find(answer, "?", replace(PAGE, rows=(row,)), THIRD)) == is_found
+    assert bool(find(answer, "?", page_of([row]), THIRD)) == is_found
 
 
 def test_a_near_miss_can_take_the_pages_spelling():

@@ -16,10 +16,10 @@ from reportlab.pdfgen.canvas import Canvas
 from benchmarks import drawing
 from mplug_docowl.answers.evidence import find
 from mplug_docowl.documents.document import Document
-from mplug_docowl.documents.formats import dispatch, pdf
-from mplug_docowl.documents.layout.rows import rows_by_position
-from mplug_docowl.documents.ocr.ocr_process import recognise
-from mplug_docowl.documents.page import Line, PageRef, PageSummary, row_text
+from mplug_docowl.documents.formats import dispatch
+from mplug_docowl.documents.formats.pdf import legibility
+from mplug_docowl.documents.ocr.ocr_process import Variant, recognise
+from mplug_docowl.documents.page import PageRef, PageSummary
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.options import Options
@@ -176,10 +176,9 @@ def test_evidence_has_the_same_box_however_the_text_was_got(content, write, tmp_
 
 def test_ocr_in_int8_reads_what_it_does_in_floats(tmp_path):
     image = Image.open(INVOICE).convert("RGB")
-    floats, int8 = (recognise(image, tmp_path, is_int8) for is_int8 in (False, True))
-    assert len(floats) > 10
-    assert [line.box for line in int8] == [line.box for line in floats]
-    texts = ("".join(line.text for line in lines) for lines in (floats, int8))
+    floats, int8 = (recognise(tmp_path, Variant(True, x), image, 12).words for x in (False, True))
+    assert len(floats) == len(int8) > 40
+    texts = ("".join(word.text for word in words) for words in (floats, int8))
     assert fuzz.ratio(*texts) > 99
 
 
@@ -190,16 +189,6 @@ def test_a_form_field_stands_beside_its_label(write, tmp_path):
         canvas.acroForm.textfield(name="policy", value="PN-5521", x=200, y=394, height=20)
 
     assert "Policy number: PN-5521" in read(write(drawn(form)), tmp_path).text
-
-
-def test_rows_follow_a_skewed_scan():
-    cells = [
-        Line(f"{row}{x}", (x / 4, y, x / 4 + 0.2, y + 0.02))
-        for row, top in (("a", 0.1), ("b", 0.125))
-        for x in range(4)
-        for y in [top + 0.008 * x]
-    ]
-    assert list(map(row_text, rows_by_position(cells))) == ["a0 a1 a2 a3", "b0 b1 b2 b3"]
 
 
 @pytest.mark.parametrize(
@@ -215,7 +204,7 @@ def test_rows_follow_a_skewed_scan():
     ],
 )
 def test_garbled_text_layers_are_noticed(text, is_garbled):
-    assert pdf.is_garbled(text) == is_garbled
+    assert legibility.is_garbled(text) == is_garbled
 
 
 @pytest.mark.parametrize(

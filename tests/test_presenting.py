@@ -4,10 +4,11 @@ import asyncio
 from types import SimpleNamespace
 
 from mplug_docowl.answers.presenting import TEXT_CHARS, present
-from mplug_docowl.documents.page import WHOLE_PAGE, Line, Page
 from mplug_docowl.generation import ModelProfile, Tiling
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import FileRef
+from mplug_docowl.structure import Line
+from tests.scripted import page_of
 
 PROFILE = ModelProfile("any", Tiling(512, {"low": 0, "auto": 6, "high": 12}, min_tiles=2))
 PIXELS_ALONE = ModelProfile("any", Tiling(448, {"auto": None}), takes_page_text=False)
@@ -21,10 +22,15 @@ def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, profile=PROFIL
     )
 
     async def page(_number):
-        return Page((1700, 2200), WHOLE_PAGE, rows)
+        return page_of(rows, (1700, 2200))
+
+    async def rotation(_number):
+        return 0.0
 
     resources = SimpleNamespace(options=Options(**options))
-    document = SimpleNamespace(resources=resources, file=FileRef("id", "hash", "name"), page=page)
+    document = SimpleNamespace(
+        resources=resources, file=FileRef("id", "hash", "name"), page=page, rotation=rotation
+    )
     return asyncio.run(present(document, 1, profile, question, max_chars))
 
 

@@ -97,6 +97,7 @@ class Worker:
             lock=self._lock,
             degraded=model.degraded + self._resources.degraded,
             preloading=self._is_preloading,
+            turning=self._resources.turning,
         )
 
     async def _preload(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from mplug_docowl.documents.page import Turning
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Backend
 from mplug_docowl.supervisor.managed import State
@@ -36,6 +37,7 @@ class ModelStatus:
     lock: LockStatus = field(default_factory=LockStatus)
     degraded: list[str] = field(default_factory=list)
     preloading: bool = False
+    turning: Turning = "none"  # the pages that it sets upright, which previews must match
 
     @property
     def names(self) -> list[str]:

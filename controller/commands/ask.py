@@ -18,11 +18,9 @@ from mplug_docowl.protocol import Detail, Task
 from worker.settings import ModelSettings
 
 
-class DocumentCommand(ModelSettings):
+class FileCommand(ModelSettings):
     pages: str | None = None
-    """Which pages to search, such as 2,5-7."""
-    detail: Detail = "auto"
-    """How closely to look."""
+    """Which pages to use, such as 2,5-7."""
 
     @contextmanager
     def open_model(self, bar: "tqdm[None]") -> Iterator[DocumentQA]:
@@ -31,6 +29,11 @@ class DocumentCommand(ModelSettings):
         options = self.options.model_dump()
         with DocumentQA(self.model[0], on_progress=bar.set_description_str, **options) as qa:
             yield qa
+
+
+class DocumentCommand(FileCommand):
+    detail: Detail = "auto"
+    """How closely to look."""
 
 
 def printable(text: str) -> str:
@@ -67,6 +70,13 @@ class Ask(DocumentCommand):
             print(json.dumps(asdict(result)))
             return
         print(printable(result.answer), flush=True)
-        place = f'"{result.evidence[0].text}"' if result.found else "not found in the page's text"
-        summary = f"page {result.page}, confidence {result.confidence:.2f}: {place}"
-        print(printable(summary), file=sys.stderr)
+        for place in result.evidence if self.task == "find" else ():
+            print(printable(f'page {place.page}: "{place.text}"'), file=sys.stderr)
+        if self.task in ("answer", "explain") or (self.task == "find" and not result.found):
+            quote = (
+                f'"{result.evidence[0].text}"' if result.found else "not found in the page's text"
+            )
+            summary = f"page {result.page}, confidence {result.confidence:.2f}: {quote}"
+            print(printable(summary), file=sys.stderr)
+        for reason in result.review:
+            print(reason, file=sys.stderr)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from PIL import Image
 
+from mplug_docowl.documents.ocr import tesseract
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.generation import Generation, Message, Picture
 from mplug_docowl.protocol import Sampling
@@ -28,6 +29,8 @@ _IMPORTS = {
     "onnxruntime": "there is no OCR, and no int8 on a CPU",
     "rapidocr.main": "pages are read without OCR",
     "pypdfium2, pillow_heif": "files cannot be opened",
+    "cv2, bidi": "no page's text can be read",
+    "xlsxwriter": "tables cannot be written as XLSX",
     "jsonschema, llguidance": "no question can be answered",
     "gradio": "there is no page, only the API",
 }
@@ -57,6 +60,9 @@ class Doctor(ModelSettings):
             has_torch &= not (problem and module == "torch")
             reinstall = f"reinstall it with `{install} --force-reinstall`; until then {effect}"
             yield f"import {module}", problem, reinstall
+        if self.ocr_languages:
+            problem = tesseract.problem(self.ocr_languages)
+            yield "Tesseract reads --ocr-language", problem, "install it, or leave the flag out"
         for name in self.model if self.model_url else ():
             problem = asyncio.run(self._server_problem(name))
             yield f"{name} answers about a picture", problem, "check --model-url and its server"

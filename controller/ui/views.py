@@ -47,7 +47,8 @@ def answer(result: Json, task: str) -> str:
     if result["finish_reason"] != "stop":
         remarks.append(f"cut short ({result['finish_reason']})")
     footer = f"{_citation(result['page'])} {note(' · '.join(remarks))}"
-    return f"{text(result['answer'])}<br>{footer}"
+    review = (note(reason, "problem") for reason in result["review"])
+    return "<br>".join([text(result["answer"]), footer, *review])
 
 
 def fields(result: Json) -> str:

@@ -2,21 +2,30 @@
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from rapidfuzz import fuzz
 
-from mplug_docowl.documents.page import Line, Page, PageRef, row_text, union
+from mplug_docowl.documents.geometry import union
+from mplug_docowl.documents.page import PageRef
 from mplug_docowl.protocol import Evidence
 from mplug_docowl.retrieval.terms import gist, terms
+from mplug_docowl.structure import Line, Page, Word, row_text
 
 _MIN_SIMILARITY = 85
 _MIN_FUZZY_CHARS = 8
 _MAX_CHARS_COMPARED = 1_000_000
 _MAX_FUZZY_WORK = 10**10  # a tenth of a second, for which the GIL is held
 _VERDICTS = ("yes", "no")  # a page that has these words does not thereby support them
+_SURELY_READ = 0.95
+_MINUS = re.compile(r"[-\u2212\u2013(]\W?$")
+_NEGATIVE = re.compile(r"[-\u2212\u2013]\W?\d")
+
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -44,63 +53,108 @@ def _squeezed(text: str) -> list[tuple[int, str]]:
     return [(match.start(), match[0].lower()[0]) for match in kept]
 
 
-def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
-    """Of several places with the answer, the one with most of the question around it."""
-    wanted = "".join(char for _, char in _squeezed(answer))
-    if not wanted or wanted in _VERDICTS:
-        return None
-    lines = [(index, line) for index, row in enumerate(page.rows) for line in row]
-    text = "\n".join(line.text for _, line in lines)
-    owners = [owner for owner, (_, line) in enumerate(lines) for _ in range(len(line.text) + 1)]
-    chars = _squeezed(text)
-    haystack = "".join(char for _, char in chars)
+class _Text:
+    """A page's text, to be searched. A place in it is a start and an end."""
 
-    is_number = wanted.replace(".", "").isdigit()
-    is_date = re.search(r"\d[-/.]\w+[-/.]\d\d", answer)
+    def __init__(self, page: Page) -> None:
+        self._lines = [(index, line) for index, row in enumerate(page.rows) for line in row]
+        self.text = "\n".join(line.text for _, line in self._lines)
+        self._starts = [0, *accumulate(len(line.text) + 1 for _, line in self._lines)]
+        self._chars = _squeezed(self.text)
+        self._haystack = "".join(char for _, char in self._chars)
 
-    def stands_alone(start: int, end: int) -> bool:
-        first, past = chars[start][0], chars[end - 1][0] + 1
-        before, after = text[max(first - 2, 0) : first], text[past : past + 3]
+    def exactly(self, sought: str) -> list[Place]:
+        wanted = "".join(char for _, char in _squeezed(sought))
+        is_number = wanted.replace(".", "").isdigit()  # then not digits from neighbouring cells
+        places = (self._place(at, at + len(wanted)) for at in _occurrences(wanted, self._haystack))
+        return [
+            place
+            for place in places
+            if self._stands_alone(place, wanted, sought)
+            and not (is_number and len(self.lines(place)) > 1)
+        ]
+
+    def nearly(self, sought: str) -> tuple[float, Place] | None:
+        near = _nearly("".join(char for _, char in _squeezed(sought)), self._haystack)
+        return near and (near[0], self._place(*near[1]))
+
+    def lines(self, place: Place) -> list[tuple[int, Line]]:
+        """Each with the number of its row."""
+        first = bisect_right(self._starts, place[0]) - 1
+        return self._lines[first : bisect_left(self._starts, place[1])]
+
+    def words(self, place: Place) -> Iterator[Word]:
+        at = self._starts[bisect_right(self._starts, place[0]) - 1]
+        for _, line in self.lines(place):
+            for word in line.words or [Word(line.text, line.box)]:
+                at = self.text.index(word.text, at) + len(word.text)
+                if at - len(word.text) < place[1] and at > place[0]:
+                    yield word
+
+    def _place(self, start: int, end: int) -> Place:
+        return self._chars[start][0], self._chars[end - 1][0] + 1
+
+    def _stands_alone(self, place: Place, wanted: str, sought: str) -> bool:
+        first, past = place
+        before, after = self.text[max(first - 2, 0) : first], self.text[past : past + 3]
         if wanted[0].isdigit() and re.search(r"\d[.,]?\Z", before):
             return False
-        if (
-            wanted[-1].isdigit()
-            and re.match(r"[.,]?\d", after)
-            and not re.match(r"\.00?(?!\d)", after)
-            and not (is_date and re.match(r"\d\d:", after))  # OCR loses the space before a time
-        ):
-            return False
+        if wanted[-1].isdigit() and re.match(r"[.,]?\d", after):
+            # OCR loses the space between a date and a time.
+            is_time = re.search(r"\d[-/.]\w+[-/.]\d\d", sought) and re.match(r"\d\d:", after)
+            if not is_time and not re.match(r"\.00?(?!\d)", after):
+                return False
         is_short_word = len(wanted) < _MIN_FUZZY_CHARS and wanted.isascii() and wanted.isalpha()
         return not (is_short_word and (before[-1:].isalpha() or after[:1].isalpha()))
 
-    def is_one_number(start: int, end: int) -> bool:  # not digits from neighbouring cells
-        return not is_number or owners[chars[start][0]] == owners[chars[end - 1][0]]
 
-    spans = [(start, start + len(wanted)) for start in _occurrences(wanted, haystack)]
-    spans = [span for span in spans if stands_alone(*span) and is_one_number(*span)]
-    similarity = 1.0
-    if not spans:
-        near = _nearly(wanted, haystack)
-        if near is None:
+def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
+    """Of several places with the answer, the one with most of the question around it."""
+    if "".join(char for _, char in _squeezed(answer)) in ("", *_VERDICTS):
+        return None
+    text = _Text(page)
+    similarity, places = 1.0, text.exactly(answer)
+    if not places:
+        if (near := text.nearly(answer)) is None:
             return None
-        similarity, spans = near[0], [near[1]]
-
+        similarity, places = near[0], [near[1]]
     scores = relevance(page, question)
 
     def closeness(row: int) -> float:  # a label may also stand above its value
         return min(1.0, scores[row] + 0.5 * (scores[row - 1] if row else 0))
 
-    def lines_of(place: tuple[int, int]) -> list[tuple[int, Line]]:
-        return lines[owners[place[0]] : owners[place[1] - 1] + 1]
+    def merit(place: Place) -> float:
+        return max(closeness(row) for row, _ in text.lines(place))
 
-    def merit(place: tuple[int, int]) -> float:
-        return max(closeness(row) for row, _ in lines_of(place))
-
-    best = max(((chars[first][0], chars[last - 1][0] + 1) for first, last in spans), key=merit)
-    words = (w[0] for w in re.finditer(r"\S+", text) if w.start() < best[1] and w.end() > best[0])
-    held = [line for _, line in lines_of(best)]
+    start, end = best = max(places, key=merit)
+    words = (w[0] for w in re.finditer(r"\S+", text.text) if w.start() < end and w.end() > start)
+    held = [line for _, line in text.lines(best)]
     evidence = ref.evidence(union(line.box for line in held), " ".join(x.text for x in held))
     return Match(ref, evidence, similarity, merit(best), " ".join(words).strip(",;:"))
+
+
+def find_all(sought: str, page: Page, ref: PageRef) -> list[tuple[Evidence, float]]:
+    """Each match, boxed by its words and quoted with its line, and how surely it was read.
+
+    Case, spaces and punctuation within it do not count. A near miss does only where OCR had doubts.
+    """
+    text = _Text(page)
+    if not _squeezed(sought):
+        places = [match.span() for match in re.finditer(re.escape(sought), text.text)]
+    else:
+        places = text.exactly(sought)
+        near = None if places else text.nearly(sought)
+        if near and min(word.confidence for word in text.words(near[1])) < _SURELY_READ:
+            places = [near[1]]
+    if _NEGATIVE.match(sought):
+        places = [x for x in places if _MINUS.search(text.text[max(x[0] - 3, 0) : x[0]])]
+    found = []
+    for place in places:
+        if words := list(text.words(place)):
+            quoted = " ".join(line.text for _, line in text.lines(place))
+            evidence = ref.evidence(union(word.box for word in words), quoted)
+            found.append((evidence, min(word.confidence for word in words)))
+    return found
 
 
 def _occurrences(wanted: str, haystack: str) -> Iterator[int]:

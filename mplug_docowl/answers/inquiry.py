@@ -1,7 +1,7 @@
 """One request's access to its model and its documents."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,14 +9,26 @@ from PIL.Image import Image
 
 from mplug_docowl.answers.presenting import TEXT_CHARS, Shown, present
 from mplug_docowl.documents.document import Document
-from mplug_docowl.documents.page import Page, PageRef
+from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.generation import Generation, Message, Model, ModelProfile, Picture
 from mplug_docowl.options import Options
-from mplug_docowl.protocol import Box, Done, Emit, FileRef, Progress, Request, Token, Turn, Usage
+from mplug_docowl.protocol import (
+    Box,
+    Done,
+    Emit,
+    FileRef,
+    PageRead,
+    Progress,
+    Request,
+    Token,
+    Turn,
+    Usage,
+)
 from mplug_docowl.retrieval.ranking import Ranker, Ranking
 from mplug_docowl.storage import derived_key
+from mplug_docowl.structure import Page
 
 
 @dataclass
@@ -24,16 +36,23 @@ class Inquiry:
     request: Request
     resources: Resources
     model: Model
-    profile: ModelProfile
     documents: dict[FileRef, Document]
     selected: list[PageRef]  # the pages that the request allows, file by file
     emit: Emit
     usage: Usage = field(default_factory=Usage)
-    pages_read: list[PageRef] = field(default_factory=list)
+    pages_read: dict[PageRef, None] = field(default_factory=dict)  # a set, in order
+    profile: ModelProfile = field(init=False)  # from `load_model` on
 
     @property
     def options(self) -> Options:
         return self.resources.options
+
+    async def load_model(self) -> None:
+        self.profile = await self.model.load(self.emit)
+        for file in self.documents:
+            if not self.profile.tiling.honours(file.detail):
+                reason = f"this model has no `detail: {file.detail}`; using `auto` in its place"
+                self.model.degrade(reason)
 
     async def page(self, ref: PageRef) -> Page:
         return await self.documents[ref.file].page(ref.number)
@@ -73,7 +92,7 @@ class Inquiry:
         if max_tokens is not None:
             sampling = replace(sampling, max_tokens=max_tokens)
 
-        def on_event(event: Progress | Token) -> None:
+        def on_event(event: Progress | Token | PageRead) -> None:
             if isinstance(event, Token):
                 tokens.append(event)
             if stream or isinstance(event, Progress):
@@ -113,8 +132,7 @@ class Inquiry:
         shown = {}
         for page in pages:
             self.emit(Progress("reading"))
-            if page not in self.pages_read:
-                self.pages_read.append(page)
+            self.pages_read[page] = None
             shown[page] = await present(
                 self.documents[page.file], page.number, self.profile, question, max_chars, region
             )
@@ -128,7 +146,7 @@ class Inquiry:
             )
 
 
-def by_file(pages: Sequence[PageRef]) -> dict[FileRef, list[int]]:
+def by_file(pages: Iterable[PageRef]) -> dict[FileRef, list[int]]:
     numbers: dict[FileRef, list[int]] = {}
     for page in pages:
         numbers.setdefault(page.file, []).append(page.number)

@@ -9,11 +9,11 @@ from PIL.Image import Image
 
 from mplug_docowl.answers.evidence import relevance
 from mplug_docowl.documents.document import PIXEL_BUDGET, Document
-from mplug_docowl.documents.layout.margins import crop
-from mplug_docowl.documents.page import WHOLE_PAGE, Page, row_text, union
+from mplug_docowl.documents.geometry import union
 from mplug_docowl.generation import ModelProfile, Picture
 from mplug_docowl.protocol import Box
 from mplug_docowl.storage import derived_key
+from mplug_docowl.structure import WHOLE_PAGE, Page, row_text
 
 TEXT_CHARS = 6000
 _MIN_TEXT_CHARS = 24
@@ -38,6 +38,7 @@ async def present(
     region: Box | None = None,
 ) -> Shown:
     options, detail, tiling = document.resources.options, document.file.detail, profile.tiling
+    rotation = await document.rotation(number)
 
     def shown(box: Box, max_tiles: int | None, text: str = "", reminder: str = "") -> Shown:
         # The authors' tilings depend on the picture's own size.
@@ -45,9 +46,9 @@ async def present(
         drop_alpha = options.exact and profile.drops_alpha
 
         async def render() -> Image:
-            return crop(await document.image(number, budget, drop_alpha), box)
+            return _crop(await document.image(number, budget, drop_alpha), box)
 
-        key = derived_key([document.file.sha256], number, box, max_tiles, drop_alpha)
+        key = derived_key([document.file.sha256], number, rotation, box, max_tiles, drop_alpha)
         return Shown(Picture(key, max_tiles, text), render, reminder)
 
     box = region or WHOLE_PAGE
@@ -59,7 +60,7 @@ async def present(
     page = await document.page(number)
 
     def with_text(max_tiles: int | None) -> Shown:
-        text = _text(page, question, max_chars)
+        text = "" if page.unread_share() > Page.ILLEGIBLE else _text(page, question, max_chars)
         if not text or not profile.takes_page_text:
             return shown(WHOLE_PAGE, max_tiles, text)
         box, clear = page.content, _CLEAR_PIXELS / tiling.side
@@ -74,9 +75,21 @@ async def present(
     return await asyncio.to_thread(with_text, max_tiles)
 
 
+def _crop(image: Image, box: Box) -> Image:
+    left = min(int(box[0] * image.width), image.width - 1)
+    top = min(int(box[1] * image.height), image.height - 1)
+    right, bottom = round(box[2] * image.width), round(box[3] * image.height)
+    return image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+
+
 def _tiles_for(page: Page, box: Box, tiles_per_char: float) -> int:
     """How many tiles show this part of the page with its smaller print at this width."""
-    widths = sorted((x.box[2] - x.box[0]) / len(x.text) for row in page.rows for x in row)
+    lines = (line for row in page.rows for line in row)
+    # By its words, since a line may be a cell that wraps.
+    widths = sorted(
+        sum(x.box[2] - x.box[0] for x in parts) / sum(len(x.text) for x in parts)
+        for parts in (line.words or (line,) for line in lines)
+    )
     across = tiles_per_char / max(widths[len(widths) // 4], 1e-4)  # for the page's whole width
     sides = (box[2] - box[0]) * across, (box[3] - box[1]) * across * page.size[1] / page.size[0]
     return math.prod(max(1, math.ceil(side - 0.1)) for side in sides)

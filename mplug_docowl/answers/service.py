@@ -8,8 +8,10 @@ from pathlib import Path
 
 from mplug_docowl.answers import tasks
 from mplug_docowl.answers.conversation import chat, prepare
+from mplug_docowl.answers.copying import parse, transcribe
 from mplug_docowl.answers.fields import check_schema
 from mplug_docowl.answers.inquiry import Inquiry, by_file
+from mplug_docowl.answers.occurrences import find_text
 from mplug_docowl.answers.questions import ask
 from mplug_docowl.answers.records import extract
 from mplug_docowl.documents.document import Document
@@ -23,6 +25,11 @@ from mplug_docowl.retrieval.references import select_pages
 
 _MAX_TURNS = 10_000
 _HANDLERS = {"chat": chat, "count": chat, "ask": ask, "prepare": prepare}
+_FROM_THE_PAGES = {  # these load the model only if they turn out to need it
+    "parse": parse,
+    "find": find_text,
+    **dict.fromkeys(("text", "markdown", "region"), transcribe),
+}
 
 
 async def serve(
@@ -49,12 +56,12 @@ async def serve(
         for file, document in documents.items()
         for number in select_pages(request.pages, document.outline.num_pages)
     ]
-    profile = await model.load(emit)
-    for file in documents:
-        if not profile.tiling.honours(file.detail):
-            model.degrade(f"this model has no `detail: {file.detail}`; using `auto` in its place")
-    inquiry = Inquiry(request, resources, model, profile, documents, selected, emit)
-    done = await (extract(inquiry, fields) if fields else _HANDLERS[request.kind](inquiry))
+    inquiry = Inquiry(request, resources, model, documents, selected, emit)
+    if copy := _FROM_THE_PAGES.get(request.task if request.kind == "ask" else request.kind):
+        done = await copy(inquiry)
+    else:
+        await inquiry.load_model()
+        done = await (extract(inquiry, fields) if fields else _HANDLERS[request.kind](inquiry))
     pages_read: dict[str, list[int]] = {}
     for file, numbers in by_file(inquiry.pages_read).items():  # an id may come with two names
         pages_read[file.id] = list(dict.fromkeys(pages_read.get(file.id, []) + numbers))

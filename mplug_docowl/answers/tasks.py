@@ -4,6 +4,7 @@ from mplug_docowl.generation import ModelProfile
 from mplug_docowl.protocol import Box, Task
 
 NEEDS_QUESTION: tuple[Task, ...] = ("answer", "explain", "find")
+MAX_PAGES_RANKED = 20
 
 
 def prompt(

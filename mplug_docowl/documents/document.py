@@ -1,6 +1,5 @@
 """One file, read on demand."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,21 +10,31 @@ from PIL.Image import Image
 from pydantic import TypeAdapter
 
 from mplug_docowl.documents.formats import dispatch
-from mplug_docowl.documents.layout.margins import content_box
-from mplug_docowl.documents.layout.rows import with_recognised
-from mplug_docowl.documents.page import Outline, Page, PageSummary, Row
+from mplug_docowl.documents.marks import Lie, Marks, TextLayer
+from mplug_docowl.documents.page import Outline, PageSummary, Turning
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Emit, FileRef, Progress
 from mplug_docowl.storage import derived_key
+from mplug_docowl.structure import Page
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 PIXEL_BUDGET = 6_000_000
+_PDF_PIXELS = 3_300_000  # a letter page at 2048 pixels high
+_FINE_PIXELS, _FINE_PRINT = 24_000_000, 8  # for glyphs of fewer pixels than this
+_READER = 2  # raise it whenever the same file would be read differently
 _PAGES_PER_BATCH = 50
+_LIE = TypeAdapter(Lie)
 _PAGE = TypeAdapter(Page)
 _SUMMARIES = TypeAdapter(list[PageSummary])
+
+_NO_OCR = "it needs OCR, which is turned off or has failed"
+_UNREAD = (
+    "some lines are handwritten, unclear, or in a script that OCR cannot read "
+    "(for another script, use --ocr-language)"
+)
 
 
 @dataclass
@@ -49,36 +58,91 @@ class Document:
                     f"{resources.options.max_pages} (--max-pages)",
                 )
             if not outline.is_pdf:
-                await document.image(1)
+                await document._render(1, PIXEL_BUDGET)
             return outline
 
         key = document._key("outline")
         document.outline = await resources.store.remember(key, check, lambda _: 0)
         return document
 
+    async def rotation(self, number: int, turning: Turning | None = None) -> float:
+        """The degrees anticlockwise that set a page upright. `turning` overrules the settings."""
+        if (turning := turning or self.resources.turning) == "none":
+            return 0.0
+        return (await self._lie(number, turning)).rotation
+
     async def image(
-        self, number: int, budget: int = PIXEL_BUDGET, drop_alpha: bool = False
+        self,
+        number: int,
+        budget: int = PIXEL_BUDGET,
+        drop_alpha: bool = False,
+        turning: Turning | None = None,
     ) -> Image:
-        limit = self.resources.options.max_pixels
-        return await self.resources.store.remember(
-            self._key("image", number, budget, drop_alpha),
-            lambda: self._decode(dispatch.render, number, budget, limit, drop_alpha),
-            lambda image: 4 * image.width * image.height,
-        )
+        """Upright, as all boxes refer to it."""
+        return await self._render(number, budget, drop_alpha, await self.rotation(number, turning))
 
     async def page(self, number: int) -> Page:
         async def read() -> Page:
-            rows: tuple[Row, ...] = ()
-            needs_ocr = True
-            if self.outline.is_pdf:
-                rows, needs_ocr = await self._decode(dispatch.read_text, number)
-            image = await self.image(number)
-            if needs_ocr:
-                recognised = await self.resources.ocr.recognise(image)
-                rows = await asyncio.to_thread(with_recognised, rows, recognised)
-            return Page(image.size, await asyncio.to_thread(content_box, image, rows), rows)
+            layer, seen = await self._layer(number, turning != "none"), None
+            rotation = await self.rotation(number, turning)
+            if needs_ocr := not layer or layer.needs_ocr:
+                seen = await self._recognise(number, rotation, turning)
+            marks = seen if seen or layer else Marks((await self.image(number)).size)
+            page = await self._call(dispatch.structure, number, layer, marks, rotation)
+            review = [_NO_OCR] * (needs_ocr and not seen) + [_UNREAD] * bool(page.unread)
+            source = "ocr" if needs_ocr and page.source == "text" else page.source
+            return replace(page, source=source, rotation=rotation, review=(*page.review, *review))
 
-        return await self.resources.store.persist(self._key("page", number), _PAGE, read)
+        turning = self.resources.turning
+        return await self.resources.store.persist(self._key("page", number, turning), _PAGE, read)
+
+    async def _render(
+        self, number: int, budget: int, drop_alpha: bool = False, rotation: float = 0
+    ) -> Image:
+        limit = self.resources.options.max_pixels
+        budget = min(budget, _PDF_PIXELS) if self.outline.is_pdf else budget
+        return await self.resources.store.remember(
+            self._key("image", number, budget, drop_alpha, float(rotation)),
+            lambda: self._decode(dispatch.render, number, budget, limit, drop_alpha, rotation),
+            lambda image: 4 * image.width * image.height,
+        )
+
+    async def _layer(self, number: int, may_turn: bool) -> TextLayer | None:
+        if not self.outline.is_pdf:
+            return None
+        return await self.resources.store.remember(
+            self._key("layer", number, may_turn),
+            lambda: self._decode(dispatch.read_text, number, may_turn),
+            lambda layer: 300 * (len(layer.marks.words) + len(layer.marks.rules)),
+        )
+
+    async def _lie(self, number: int, turning: Turning) -> Lie:
+        """A PDF's own text says which way is up, unless the page is mostly a picture."""
+
+        async def find() -> Lie:
+            layer, lie = await self._layer(number, turning != "none"), None
+            if turning != "digital" and (not layer or layer.needs_ocr):
+                lie = await self.resources.ocr.lie(await self._render(number, PIXEL_BUDGET))
+            if layer and not (layer.is_scan and lie and lie.glyph_height):
+                return Lie(layer.rotation, lie.glyph_height if lie else 0)
+            return lie or Lie()
+
+        return await self.resources.store.persist(self._key("lie", number, turning), _LIE, find)
+
+    async def _recognise(self, number: int, rotation: float, turning: Turning) -> Marks | None:
+        """Fine print on a large page is read from a sharper picture than is otherwise made."""
+        if not self.resources.ocr.variant.is_working:
+            return None
+        height = (await self._lie(number, turning)).glyph_height
+        image = await self._render(number, PIXEL_BUDGET, False, rotation)
+        was_shrunk = self.outline.is_pdf or image.width * image.height > 0.99 * PIXEL_BUDGET
+        if 0 < height < _FINE_PRINT and was_shrunk:
+            limit = self.resources.options.max_pixels
+            sharp = await self._decode(
+                dispatch.render, number, _FINE_PIXELS, limit, False, rotation
+            )
+            image, height = sharp, height * sharp.width / image.width
+        return await self.resources.ocr.recognise(image, height)
 
     async def summaries(self, numbers: list[int], emit: Emit) -> dict[int, PageSummary]:
         """Each page is stored as it is done, so cancelled work is not lost."""
@@ -107,10 +171,13 @@ class Document:
         return summaries
 
     def _key(self, *parts: object) -> str:
-        return derived_key([self.file.sha256], *parts)
+        return derived_key([self.file.sha256], _READER, *parts)
 
     async def _decode(self, function: Callable[[Path, *Arguments], T], *arguments: *Arguments) -> T:
+        return await self._call(function, self.path, *arguments)
+
+    async def _call(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         try:
-            return await self.resources.decoders.call(function, self.path, *arguments)
+            return await self.resources.decoders.call(function, *arguments)
         except DocOwlError as error:
             raise DocOwlError(error.code, f"{self.file.name}: {error}") from None

@@ -1,12 +1,13 @@
-"""What is known about a page without its pixels."""
+"""How pages are named, counted and ranked."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Box, Evidence, FileRef
 
-WHOLE_PAGE: Box = (0.0, 0.0, 1.0, 1.0)
+Turning = Literal["all", "digital", "none"]
+"""Which pages are set upright. A scan needs OCR for that."""
 
 
 @dataclass(frozen=True)
@@ -16,36 +17,6 @@ class PageRef:
 
     def evidence(self, box: Box, text: str) -> Evidence:
         return Evidence(self.number, box, text, self.file.id, self.file.name)
-
-
-@dataclass(frozen=True)
-class Line:
-    """A run of text with no wide gap in it: a line of prose, or a table's cell."""
-
-    text: str
-    box: Box
-
-    @property
-    def height(self) -> float:
-        return self.box[3] - self.box[1]
-
-    @property
-    def middle(self) -> float:
-        return (self.box[1] + self.box[3]) / 2
-
-
-Row = tuple[Line, ...]
-
-
-@dataclass(frozen=True)
-class Page:
-    size: tuple[int, int]  # in pixels, as rendered
-    content: Box  # what is left without the margins
-    rows: tuple[Row, ...]  # in reading order
-
-    @property
-    def text(self) -> str:
-        return "\n".join(map(row_text, self.rows))
 
 
 @dataclass(frozen=True)
@@ -61,20 +32,6 @@ class PageSummary:
     text: str
     needs_ocr: bool
     label: str = ""  # the page number that the PDF declares
-
-
-def row_text(row: Row) -> str:
-    return " ".join(line.text for line in row)
-
-
-def union(boxes: Iterable[Box]) -> Box:
-    left, top, right, bottom = zip(*boxes, strict=True)
-    return min(left), min(top), max(right), max(bottom)
-
-
-def clamp(box: Sequence[float]) -> Box:
-    left, top, right, bottom = (round(min(max(float(value), 0.0), 1.0), 5) for value in box)
-    return left, top, right, bottom
 
 
 def parse_box(text: str | None) -> Box | None:

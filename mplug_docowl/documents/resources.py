@@ -1,6 +1,7 @@
 """The helper processes and the store that all the requests of one process share."""
 
 from mplug_docowl.documents.ocr.ocr_process import Ocr
+from mplug_docowl.documents.page import Turning
 from mplug_docowl.documents.page_store import PageStore
 from mplug_docowl.options import Options
 from mplug_docowl.schema_checker import SchemaChecker
@@ -20,6 +21,12 @@ class Resources:
     @property
     def degraded(self) -> list[str]:
         return list(filter(None, [self.ocr.problem, self.store.problem]))
+
+    @property
+    def turning(self) -> Turning:
+        if self.options.exact:
+            return "none"
+        return "all" if self.ocr.variant.is_working else "digital"
 
     async def rest(self) -> None:
         """Gives back the memory and the processes. They return when they are needed."""

@@ -15,7 +15,7 @@ from mplug_docowl.engine_messages import Forget, Int8Failed, Ready, Report
 from mplug_docowl.engine_options import EngineOptions
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.generation import Generation, ModelProfile, Render, Scores, Scoring
-from mplug_docowl.protocol import Done, Emit, Progress, Token
+from mplug_docowl.protocol import Done, Emit, PageRead, Progress, Token
 from mplug_docowl.supervisor.managed import ManagedModel
 from mplug_docowl.supervisor.process import EngineDied, EngineProcess
 
@@ -94,7 +94,7 @@ class LocalModel(ManagedModel):
         output: list[Token] = []
         num_deaths = num_deaths_alone = 0
 
-        def record(event: Progress | Token) -> None:
+        def record(event: Progress | Token | PageRead) -> None:
             nonlocal num_deaths, num_deaths_alone
             if isinstance(event, Token):
                 output.append(event)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, FastAPI
 
 from mplug_docowl import __version__
 from worker.erasing import Eraser
-from worker.http import ask_routes, chat, fastchat, files, hosts, internal, probes
+from worker.http import ask_routes, chat, fastchat, files, hosts, internal, parse_route, probes
 from worker.http.error_replies import ErrorBody, add_error_handlers
 from worker.http.guard import Guard
 from worker.node import Node
@@ -42,7 +42,7 @@ def create_app(
     )
     app.state.services, app.state.node, app.state.eraser = services, node, eraser
     services.metrics.watch(node)
-    own = (probes, ask_routes, chat, files, fastchat, internal)
+    own = (probes, ask_routes, parse_route, chat, files, fastchat, internal)
     for router in (*routers, hosts.make_router(), *(module.router for module in own)):
         app.include_router(router)
     add_error_handlers(app)

@@ -1,8 +1,6 @@
 """`/v1/ask` and `/v1/extract`."""
 
-import asyncio
 import json
-from collections.abc import AsyncIterator
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -19,17 +17,15 @@ from mplug_docowl.protocol import (
     Done,
     Extraction,
     FileRef,
-    Progress,
     Request,
     Sampling,
     Task,
-    Token,
     Turn,
 )
 from mplug_docowl.schemas import parse_schema
 from worker.http import bodies
 from worker.http.call import KEEP_ALIVE_S, Call, ThisCall
-from worker.http.error_replies import error_body
+from worker.http.document_forms import FileForm, PagesBody, only_once, sse_events
 from worker.settings import Settings
 
 router = APIRouter(prefix="/v1", tags=["documents"])
@@ -40,9 +36,7 @@ _HISTORY: TypeAdapter[list[tuple[str, str]]] = TypeAdapter(
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
-class DocumentBody(bodies.Body):
-    pages: bounds.Pages | None = None
-    """Which pages to search, by position from 1, such as `2,5-7`."""
+class DocumentBody(PagesBody):
     detail: Detail = "auto"
     model: str | None = None
 
@@ -83,28 +77,11 @@ class Question(DocumentBody):
         )
 
 
-class _WithFile(DocumentBody):
-    file: UploadFile | None = None
-    file_id: str | None = None
-    """From `/v1/files`, instead of `file`."""
-    stream: bool = False
-    """Send server-sent events: `progress`, `token`, and then `result` or `error`."""
-
-    async def file_ref(self, call: Call) -> FileRef:
-        uploads = call.services.uploads
-        if self.file_id and not self.file:
-            return uploads.get(self.file_id).ref(self.detail)
-        if self.file and not self.file_id:
-            name = self.file.filename or "file"
-            return await asyncio.to_thread(uploads.add_inline, self.file.file, name, self.detail)
-        raise DocOwlError("invalid_request", "give either `file` or `file_id`")
-
-
-class AskForm(Question, _WithFile):
+class AskForm(Question, FileForm):
     pass
 
 
-class ExtractForm(_WithFile):
+class ExtractForm(DocumentBody, FileForm):
     json_schema: str | UploadFile = Field(alias="schema")
     """A JSON schema of an object, as text or as a file."""
 
@@ -117,19 +94,14 @@ class ExtractForm(_WithFile):
         return parse_schema(given if isinstance(given, str) else await given.read())
 
 
-async def _only_once(call: Call) -> None:
-    form = await call.http.form()
-    if repeated := [name for name in form if len(form.getlist(name)) > 1]:
-        raise DocOwlError("invalid_request", f"give `{repeated[0][:60]}` only once")
-
-
 @router.post("/ask", response_model=Answer, responses=_STREAM)
 async def ask(
     form: Annotated[AskForm, Form(media_type="multipart/form-data")], call: ThisCall
 ) -> Any:
     """Answers a question about a scan, a photo or a PDF, and says where the answer is."""
-    await _only_once(call)
-    return await _respond(call, form.request(await form.file_ref(call), call), form.stream)
+    await only_once(call)
+    request = form.request(await form.file_ref(call, form.detail), call)
+    return await _respond(call, request, form.stream)
 
 
 @router.post("/extract", response_model=Extraction, responses=_STREAM)
@@ -137,9 +109,9 @@ async def extract(
     form: Annotated[ExtractForm, Form(media_type="multipart/form-data")], call: ThisCall
 ) -> Any:
     """Fills a JSON schema from a document. A field that the document lacks is null."""
-    await _only_once(call)
+    await only_once(call)
     schema = await form.read_schema(call.services.settings)
-    turn = Turn("user", (await form.file_ref(call),))
+    turn = Turn("user", (await form.file_ref(call, form.detail),))
     request = Request("extract", (turn,), form.model, schema=schema, pages=form.pages)
     return await _respond(call, request, form.stream)
 
@@ -150,23 +122,13 @@ async def _respond(
     if not stream:
         done, _ = await call.result(request)
         return done.answer or done.extraction
-    await call.open_stream(request, lambda progress: progress.stage != "reading")
-    return EventSourceResponse(_events(call), ping=KEEP_ALIVE_S)
+    await call.open_stream(
+        request, lambda progress: progress.stage != "reading" or progress.done > 0
+    )
+    return EventSourceResponse(sse_events(call, _as_event), ping=KEEP_ALIVE_S)
 
 
-async def _events(call: Call) -> AsyncIterator[dict[str, str]]:
-    def message(name: str, data: object) -> dict[str, str]:
-        return {"event": name, "data": json.dumps(data)}
-
-    try:
-        async for event in call.events():
-            if isinstance(event, Progress):
-                yield message(
-                    "progress", {"stage": event.stage, "done": event.done, "total": event.total}
-                )
-            elif isinstance(event, Token) and event.text:
-                yield message("token", {"text": event.text})
-            elif isinstance(event, Done) and (result := event.answer or event.extraction):
-                yield message("result", asdict(result))
-    except DocOwlError as error:
-        yield message("error", error_body(error).model_dump())
+def _as_event(done: Done, _: object) -> str:
+    result = done.answer or done.extraction
+    assert result
+    return json.dumps(asdict(result))

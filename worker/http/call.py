@@ -38,12 +38,15 @@ class Call:
         self._failure: DocOwlError | None = None
         self._task: asyncio.Task[None] | None = None
 
-    async def result(self, request: Request) -> tuple[Done, list[Token]]:
+    async def all_events(self, request: Request) -> list[Event]:
         self.start(request, lambda event: False)
         await self._settle(None)
-        events = [event async for event in self.events()]
-        assert isinstance(events[-1], Done)
-        return events[-1], [event for event in events if isinstance(event, Token)]
+        return [event async for event in self.events() if event]
+
+    async def result(self, request: Request) -> tuple[Done, list[Token]]:
+        *events, done = await self.all_events(request)
+        assert isinstance(done, Done)
+        return done, [event for event in events if isinstance(event, Token)]
 
     async def open_stream(self, request: Request, is_sure: Callable[[Progress], bool]) -> None:
         """Holds the headers until `is_sure`, or for a while, so that a refusal gets its status."""
@@ -107,7 +110,7 @@ class Call:
                     elif isinstance(event, Progress):
                         if is_sure(event):
                             self._is_settled.set()
-                    elif not has_token:
+                    elif isinstance(event, Token) and not has_token:
                         has_token = True
                         metrics.first_token.observe(time.monotonic() - start)
         except Exception as error:

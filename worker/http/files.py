@@ -11,7 +11,7 @@ from pydantic import Field
 from mplug_docowl.protocol import Detail, Request, Turn
 from mplug_docowl.retrieval.references import select_pages
 from worker.http.bodies import Body
-from worker.http.call import Shared, TheEraser, ThisCall
+from worker.http.call import Shared, TheEraser, TheNode, ThisCall
 from worker.services import Services
 from worker.uploads import UNLISTED, Upload
 
@@ -94,11 +94,12 @@ async def delete_file(file_id: str, services: Shared, eraser: TheEraser) -> dict
 
 
 @router.get("/{file_id}/pages/{number}", response_class=Response, tags=["documents"])
-async def get_page(file_id: str, number: int, services: Shared) -> Response:
+async def get_page(file_id: str, number: int, services: Shared, node: TheNode) -> Response:
     """The page as a JPEG, upright, as the evidence's boxes refer to it."""
     document = await _open(services, services.uploads.get(file_id))
     select_pages(str(number), document.outline.num_pages)
-    image = await document.image(number)
+    turning = next((status.turning for status in node.status()), None)  # a worker's, if it differs
+    image = await document.image(number, turning=turning)
 
     def encode() -> bytes:
         preview, jpeg = image.copy(), io.BytesIO()

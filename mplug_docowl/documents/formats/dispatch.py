@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from PIL.Image import Image
+from PIL.Image import Image, fromarray
 
-from mplug_docowl.documents.page import Outline, PageSummary, Row
+from mplug_docowl.documents.marks import Marks, TextLayer
+from mplug_docowl.documents.page import Outline, PageSummary
 from mplug_docowl.errors import DocOwlError
-
-_PDF_PIXELS = 3_300_000  # a letter page at 2048 pixels high
+from mplug_docowl.structure import Page
 
 
 def _is_pdf(path: Path) -> bool:
@@ -20,29 +20,53 @@ def _is_pdf(path: Path) -> bool:
 
 
 def outline(path: Path) -> Outline:
-    from mplug_docowl.documents.formats import images, pdf
+    from mplug_docowl.documents.formats import images
+    from mplug_docowl.documents.formats.pdf import reading as pdf
 
     is_pdf = _is_pdf(path)
     return Outline((pdf if is_pdf else images).count_pages(path), is_pdf)
 
 
-def render(path: Path, number: int, budget: int, max_pixels: int, drop_alpha: bool) -> Image:
-    from mplug_docowl.documents.formats import images, pdf
+def render(
+    path: Path, number: int, budget: int, max_pixels: int, drop_alpha: bool, rotation: float = 0
+) -> Image:
+    from mplug_docowl.documents.formats import images
+    from mplug_docowl.documents.formats.pdf import reading as pdf
 
     if _is_pdf(path):
-        return pdf.render(path, number, min(budget, _PDF_PIXELS))
-    image = images.render(path, number, budget, max_pixels, drop_alpha)
-    image.info.clear()
+        image = pdf.render(path, number, budget)
+    else:
+        image = images.render(path, number, budget, max_pixels, drop_alpha)
+        image.info.clear()
+    if rotation:
+        import numpy as np
+
+        from mplug_docowl.documents.pixels.turning import turned
+
+        return fromarray(turned(np.asarray(image), rotation))
     return image
 
 
 def summarise(path: Path, numbers: list[int]) -> list[PageSummary]:
-    from mplug_docowl.documents.formats import pdf
+    from mplug_docowl.documents.formats.pdf import reading as pdf
 
     return pdf.summarise(path, numbers)
 
 
-def read_text(path: Path, number: int) -> tuple[tuple[Row, ...], bool]:
-    from mplug_docowl.documents.formats import pdf
+def read_text(path: Path, number: int, may_turn: bool) -> TextLayer:
+    from mplug_docowl.documents.formats.pdf import reading as pdf
 
-    return pdf.read_text(path, number)
+    return pdf.read_text(path, number, may_turn)
+
+
+def structure(number: int, layer: TextLayer | None, seen: Marks | None, rotation: float) -> Page:
+    """From a PDF's own text, from what OCR saw, or from both."""
+    from mplug_docowl.documents.layout.assembly import lay_out
+
+    if layer and seen:
+        from mplug_docowl.documents.merging import merged
+
+        return lay_out(merged(layer, seen, rotation), number)
+    marks = layer.marks if layer else seen
+    assert marks
+    return lay_out(marks, number)

@@ -30,6 +30,10 @@ def _session(model: Path | bytes, num_threads: int) -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
+def as_input(bgr: np.ndarray) -> np.ndarray:
+    return cv2.dnn.blobFromImage(bgr, 1 / 127.5, mean=(127.5,) * 3)
+
+
 def detector(num_threads: int) -> Any:
     return _session(_path("det"), num_threads)
 

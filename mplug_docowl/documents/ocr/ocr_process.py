@@ -2,27 +2,26 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar, TypeVarTuple
 
 from PIL.Image import Image, new
 
-from mplug_docowl.documents.page import Line
+from mplug_docowl.documents.marks import Lie, Marks
+from mplug_docowl.documents.ocr import tesseract
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.options import Options
 from mplug_docowl.system.sandbox import Role, Sandbox
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 _ROLE = Role("ocr", "unreadable_file", is_slow_to_start=True)
 _MAX_BACK_OFF_S = 60
 
 log = logging.getLogger(__name__)
-
-
-def recognise(image: Image, cache_dir: Path, is_int8: bool) -> list[Line]:
-    """Runs in the OCR process."""
-    from mplug_docowl.documents.ocr.recogniser import recogniser
-
-    return recogniser(cache_dir, is_int8)(image)
 
 
 @dataclass(frozen=True)
@@ -31,60 +30,89 @@ class Variant:
 
     is_working: bool
     is_int8: bool
+    languages: tuple[str, ...] = ()
+
+
+def find_lie(cache_dir: Path, variant: Variant, image: Image) -> Lie:
+    """Runs in the OCR process, as `recognise` does."""
+    from mplug_docowl.documents.ocr.recogniser import recogniser
+
+    return recogniser(cache_dir, variant.is_int8, variant.languages).lie(image)
+
+
+def recognise(cache_dir: Path, variant: Variant, image: Image, glyph_height: float) -> Marks:
+    from mplug_docowl.documents.ocr.recogniser import recogniser
+
+    return recogniser(cache_dir, variant.is_int8, variant.languages).marks(image, glyph_height)
 
 
 class Ocr:
     def __init__(self, options: Options) -> None:
         self.problem: str | None = None
         is_int8 = options.load_8bit is not False and not options.exact
-        self.variant = Variant(options.ocr != "never", is_int8)
+        self._wanted = Variant(options.ocr != "never", is_int8, options.ocr_languages)
+        self.variant = self._wanted
         self._cache_dir = options.cache_dir
         self._sandbox = Sandbox(_ROLE, 1, options.decode_timeout)
         self._recovery: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        if self.variant.is_working and (cause := await self._failure()) and not self.problem:
-            self._set_problem(f"OCR failed to start ({cause}); reading pictures alone")
-            log.warning("%s", self.problem)
+        if self.variant.is_working:
+            self._settle(*await self._probe())
+        if self.problem and (not self._recovery or self._recovery.done()):
             self._recovery = asyncio.create_task(self._recover())
 
-    async def recognise(self, image: Image) -> list[Line]:
-        """A failure is the picture's fault only if OCR can still read a blank one."""
-        try:
-            return await self._recognise(image) if self.variant.is_working else []
-        except DocOwlError:
-            await self.start()
-            if self.variant.is_working:
-                raise
-        return []
+    async def lie(self, image: Image) -> Lie | None:
+        return await self._call(find_lie, image)
+
+    async def recognise(self, image: Image, glyph_height: float) -> Marks | None:
+        return await self._call(recognise, image, glyph_height)
 
     async def rest(self) -> None:
         if self._recovery:
             self._recovery.cancel()
             await asyncio.wait([self._recovery])
         if self.problem:  # its next use will show whether it still has one
-            self._set_problem(None)
+            self.problem, self.variant = None, replace(self._wanted)
         await self._sandbox.rest()
 
-    async def _recognise(self, image: Image) -> list[Line]:
-        return await self._sandbox.call(recognise, image, self._cache_dir, self.variant.is_int8)
-
-    async def _failure(self) -> DocOwlError | None:
-        try:
-            await self._recognise(new("RGB", (32, 32), "white"))
-        except DocOwlError as error:
-            return error
+    async def _call(
+        self, function: Callable[[Path, Variant, *Arguments], T], *arguments: *Arguments
+    ) -> T | None:
+        """None without OCR. A failure is the picture's fault only if a blank one can be read."""
+        while (variant := self.variant).is_working:
+            try:
+                return await self._sandbox.call(function, self._cache_dir, variant, *arguments)
+            except DocOwlError:
+                await self.start()
+                if self.variant == variant:
+                    raise
         return None
+
+    async def _probe(self) -> tuple[Variant, str | None]:
+        """The most that works, and what is wrong with the rest."""
+        plain, blank = replace(self._wanted, languages=()), new("RGB", (32, 32), "white")
+        try:
+            await self._sandbox.call(recognise, self._cache_dir, plain, blank, 0.0)
+        except DocOwlError as error:
+            problem = f"OCR failed to start ({error}); reading pictures alone"
+            return replace(plain, is_working=False), problem
+        if cause := await asyncio.to_thread(tesseract.problem, self._wanted.languages):
+            return plain, f"--ocr-language is not in use: {cause}"
+        return replace(self._wanted), None
 
     async def _recover(self) -> None:
         pause_s = 1
         while self.problem:
-            await self._sandbox.rest()  # only a new process clears a half-failed import
+            if not self.variant.is_working:
+                await self._sandbox.rest()  # only a new process clears a half-failed import
             await asyncio.sleep(pause_s)
             pause_s = min(2 * pause_s, _MAX_BACK_OFF_S)
-            if not await self._failure():
-                self._set_problem(None)
-                log.info("OCR works again")
+            self._settle(*await self._probe())
 
-    def _set_problem(self, problem: str | None) -> None:
-        self.problem, self.variant = problem, replace(self.variant, is_working=not problem)
+    def _settle(self, variant: Variant, problem: str | None) -> None:
+        if variant != self.variant:
+            self.variant, self.problem = variant, problem
+            log.log(
+                logging.WARNING if problem else logging.INFO, "%s", problem or "OCR works again"
+            )

@@ -1,69 +1,175 @@
-"""RapidOCR, set for speed: lines are found on a small copy and read from the full picture."""
+"""A picture's marks. Lines are found on a small copy, and read from the full picture."""
 
 import math
 import os
+import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
 from PIL import Image
-from rapidocr.ch_ppocr_det.utils import DBPostProcess
-from rapidocr.ch_ppocr_rec.utils import CTCLabelDecode
-from rapidocr.utils.process_img import get_rotate_crop_image
 
-from mplug_docowl.documents.ocr import networks
-from mplug_docowl.documents.page import Line, clamp
+from mplug_docowl.documents.geometry import Rect, around
+from mplug_docowl.documents.lexicon import TICK_CHARS
+from mplug_docowl.documents.marks import Lie, Mark, Marks
+from mplug_docowl.documents.nearby import Nearby
+from mplug_docowl.documents.ocr import tesseract
+from mplug_docowl.documents.ocr.detection import Detector, scale_for
+from mplug_docowl.documents.ocr.evening import even_out
+from mplug_docowl.documents.ocr.leftovers import corners, find_leftovers
+from mplug_docowl.documents.ocr.orientation import find_lie
+from mplug_docowl.documents.ocr.transcription import (
+    LINE_HEIGHT,
+    Print,
+    Reading,
+    Transcriber,
+    cut_out,
+)
+from mplug_docowl.documents.pixels.drawn import with_drawing
+from mplug_docowl.documents.pixels.ink import ink_of
+from mplug_docowl.documents.pixels.squares import find_ticks
+from mplug_docowl.documents.pixels.underlines import erase_underlines
+from mplug_docowl.errors import DocOwlError
 from mplug_docowl.storage import prepared_weights
 
-_DETECTION_PIXELS = 700_000
-_MAX_LENGTH = 8192
-_LINE_HEIGHT, _MIN_LINE_WIDTH = 48, 64
-_MIN_SCORE = 0.5
+_MIN_CONFIDENCE, _DOUBTFUL, _SURE = 0.5, 0.8, 0.9
+_MIN_COVERAGE = 0.7
+_BOLD = 1.25  # times the usual stroke
 _MAX_THREADS = 8
-
-
-def _network_input(bgr: np.ndarray) -> np.ndarray:
-    return cv2.dnn.blobFromImage(bgr, 1 / 127.5, mean=(127.5,) * 3)
+_FOREIGN = re.compile(r"[^\W\d_a-zA-Z]")
 
 
 class Recogniser:
-    def __init__(self, cache_dir: Path, is_int8: bool) -> None:
-        num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
-        self._threads = ThreadPoolExecutor(num_threads)
-        self._detect = networks.detector(num_threads)
-        self._transcribe = networks.recogniser(prepared_weights(cache_dir) if is_int8 else None)
-        self._outline = DBPostProcess(box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
-        characters = self._transcribe.get_modelmeta().custom_metadata_map["character"]
-        self._spell = CTCLabelDecode(characters.splitlines())
+    def __init__(self, cache_dir: Path, is_int8: bool, languages: Sequence[str]) -> None:
+        if cause := tesseract.problem(languages):
+            raise DocOwlError("internal_error", cause)
+        self._languages = languages
+        self._num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+        self._threads = ThreadPoolExecutor(self._num_threads)
+        self._detect = Detector(self._num_threads)
+        self._transcribe = Transcriber(prepared_weights(cache_dir) if is_int8 else None)
 
-    def __call__(self, image: Image.Image) -> list[Line]:
-        longer, shorter = max(image.size), min(image.size)
-        budget = _DETECTION_PIXELS * max(1, longer / shorter / 3)  # a till roll is several pages
-        scale = min(math.sqrt(budget / (longer * shorter)), 1.5, _MAX_LENGTH / longer)
-        width, height = (max(32, round(side * scale / 32) * 32) for side in image.size)
-        pixels = self._threads.submit(_bgr, image)
-        small = _bgr(image.resize((width, height), Image.Resampling.BILINEAR))
-        (heat,) = self._detect.run(None, {"x": _network_input(small)})
-        boxes = [box / (width, height) for box in self._outline(heat, (height, width))[0]]
-        boxes.sort(key=lambda corners: -np.ptp(corners[:, 0]))  # so that the threads end together
-        lines = self._threads.map(partial(self._read, pixels.result()), boxes)
-        return sorted(filter(None, lines), key=lambda line: (line.box[1], line.box[0]))
+    def lie(self, image: Image.Image) -> Lie:
+        return find_lie(_bgr(image), partial(self._read, languages=self._languages))
 
-    def _read(self, pixels: np.ndarray, corners: np.ndarray) -> Line | None:
-        crop = get_rotate_crop_image(pixels, (corners * pixels.shape[1::-1]).astype(np.float32))
-        width = math.ceil(_LINE_HEIGHT * crop.shape[1] / crop.shape[0])
-        x = _network_input(cv2.resize(crop, (width, _LINE_HEIGHT)))
-        x = np.pad(x, [(0, 0)] * 3 + [(0, max(_MIN_LINE_WIDTH - width, 0))])
-        ((text, score),), _ = self._spell(self._transcribe.run(None, {"x": x})[0])
-        if score < _MIN_SCORE or not text.strip():
-            return None
-        return Line(text.strip(), clamp([*corners.min(0), *corners.max(0)]))
+    def marks(self, image: Image.Image, glyph_height: float) -> Marks:
+        """`image` is upright."""
+        bgr = _bgr(image)
+        grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
+        ink = ink_of(grey)
+        ticks = find_ticks(grey, ink, glyph_height / 0.6) if glyph_height else []
+        for tick in ticks:  # or they are read as letters
+            area = tick.grown(2, 2).pixels()
+            bgr[area], ink[area] = (
+                np.median(bgr[tick.grown(tick.width, tick.width).pixels()], (0, 1)),
+                0,
+            )
+        if glyph_height:
+            erase_underlines(bgr, ink, glyph_height)
+        quads = self._detect(bgr, scale_for(bgr.shape, glyph_height))
+        marks = Marks(image.size)
+        lines = self._lines(bgr, quads, self._languages)
+        usual = median([x.stroke for _, _, x in lines if x.words] or [0])
+        for quad, width, reading in lines:
+            _add_line(marks, quad, width, reading, bool(reading.stroke > _BOLD * usual))
+        if marks.words:
+            self._add_leftovers(marks, bgr, ink, quads)
+        even_out(marks)
+        marks.words += ticks
+        return with_drawing(marks, grey, shows_words=True)
+
+    def _lines(
+        self, bgr: np.ndarray, quads: list[np.ndarray], languages: Sequence[str]
+    ) -> list[tuple[np.ndarray, int, Reading]]:
+        """Each line's corners, its picture's width and its reading. A tall one may run sideways."""
+        tries = [
+            (index, np.roll(quad, -quarters, 0))
+            for index, quad in sorted(enumerate(quads), key=lambda x: -np.ptp(x[1][:, 0]))
+            for quarters in ((0, 1, 3) if np.ptp(quad[:, 1]) > 1.8 * np.ptp(quad[:, 0]) else (0,))
+        ]
+        pictures = list(self._threads.map(lambda each: cut_out(bgr, each[1]), tries))
+        best: dict[int, tuple[np.ndarray, int, Reading]] = {}
+        readings = self._read(pictures, languages)
+        for (index, quad), picture, reading in zip(tries, pictures, readings, strict=True):
+            if index not in best or reading.num_sure > max(best[index][2].num_sure, 1):
+                best[index] = quad, picture.shape[1], reading
+        return list(best.values())
+
+    def _read(self, lines: Sequence[np.ndarray], languages: Sequence[str]) -> list[Reading]:
+        readings = list(self._threads.map(self._transcribe, lines))
+        step = self._num_threads if languages else 0
+        shares = (lines[start::step] for start in range(step))
+        others = self._threads.map(partial(tesseract.read_lines, languages=languages), shares)
+        for start, share in enumerate(others):
+            for index, words in zip(range(start, len(lines), step), share, strict=True):
+                readings[index] = _better(readings[index], words, lines[index])
+        return readings
+
+    def _add_leftovers(
+        self, marks: Marks, bgr: np.ndarray, ink: np.ndarray, quads: list[np.ndarray]
+    ) -> None:
+        size = marks.font_size
+        rects, dashes = find_leftovers(ink, quads, size)
+        near = Nearby(marks.words, size)
+
+        def is_in_a_row(rect: Rect) -> bool:
+            return bool(near.within(Rect(0, rect.y - size / 3, marks.size[0], rect.y + size / 3)))
+
+        quads = [corners(rect.grown(0.4 * size, 0.3 * size)) for rect in rects]
+        for quad, width, reading in self._lines(bgr, quads, ()):
+            text = "".join(word.text for word in reading.words)
+            is_stroke = text in ("I", "l", "1") and not is_in_a_row(Rect(*quad[0], *quad[2]))
+            if reading.confidence > _SURE and re.search(r"[\w$€£%]", text) and not is_stroke:
+                _add_line(marks, quad, width, reading, is_bold=False)
+        for dash in filter(is_in_a_row, dashes):
+            text = "-" if dash.width < 0.6 * size else "\u2014"
+            marks.words.append(Mark(*dash.grown(0, (size - dash.height) / 2).edges, text))
 
 
 recogniser = cache(Recogniser)
 
 
+def _better(own: Reading, words: list[Mark], line: np.ndarray) -> Reading:
+    """Our network is the better at what it knows, and leaves out the letters that it lacks."""
+    ink = Print(line, "".join(word.text for word in words))
+    other = Reading([ink.word(x.text, x.left, x.right, x.confidence) for x in words], 1, ink.stroke)
+    known = "".join(word.text for word in own.words)
+    num_new = sum(len(_FOREIGN.findall(word.text)) for word in words) - len(_FOREIGN.findall(known))
+    is_whole = own.confidence > 0.97 and len(known) >= sum(len(word.text) for word in words)
+    is_needed = (num_new > 0 and not is_whole) or own.coverage < _MIN_COVERAGE
+    return other if is_needed and other.confidence > _MIN_CONFIDENCE else own
+
+
+def _add_line(marks: Marks, quad: np.ndarray, width: int, reading: Reading, is_bold: bool) -> None:
+    """Of a line in a script that OCR lacks, only the numbers can be believed."""
+    along, down = (quad[1] - quad[0]) / width, (quad[3] - quad[0]) / LINE_HEIGHT
+
+    def placed(word: Mark) -> Mark:
+        x, y = (quad[0] + word.x * along + word.y * down).tolist()
+        across, tall = word.width * math.hypot(*along) / 2, word.height * math.hypot(*down) / 2
+        across, tall = (tall, across) if is_sideways else (across, tall)
+        text = TICK_CHARS.get(word.text, word.text)
+        return Mark(x - across, y - tall, x + across, y + tall, text, is_bold, word.confidence)
+
+    is_sideways, words = abs(along[1]) > abs(along[0]), reading.words
+    is_foreign = reading.coverage < _MIN_COVERAGE
+    if width > 2 * LINE_HEIGHT and (is_foreign or 0 < reading.confidence < _DOUBTFUL):
+        marks.unread.append(Rect(*quad.min(0).tolist(), *quad.max(0).tolist()))
+        if is_foreign:
+            words = [x for x in words if x.confidence > _SURE and re.search(r"\d", x.text)]
+    if reading.confidence < _MIN_CONFIDENCE or not words:
+        return
+    if is_sideways:
+        whole = Mark(*around(words).edges, " ".join(word.text for word in words))
+        marks.words.append(replace(placed(whole), confidence=reading.confidence, is_sideways=True))
+    else:
+        marks.words += map(placed, words)
+
+
 def _bgr(image: Image.Image) -> np.ndarray:
-    return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, -1, 3)
+    return cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)

@@ -1,0 +1,1 @@
+"""PDF pages as pixels, and their own text with its places."""

@@ -1,0 +1,35 @@
+"""A PDF page's text objects and pictures, however deeply they are nested in form objects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+
+@dataclass
+class Objects:
+    texts: list[Any]
+    pictures: list[tuple[float, float, float, float]]  # in the page's own units
+
+    @classmethod
+    def of(cls, page: pdfium.PdfPage) -> "Objects":
+        objects = cls([], [])
+        count = raw.FPDFPage_CountObjects(page)
+        objects._add((raw.FPDFPage_GetObject(page, n) for n in range(count)), pdfium.PdfMatrix())
+        return objects
+
+    def _add(self, handles: Iterator[Any], placing: pdfium.PdfMatrix) -> None:
+        for handle in handles:
+            kind, own = raw.FPDFPageObj_GetType(handle), raw.FS_MATRIX()
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self.texts.append(handle)
+            elif kind in (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM):
+                raw.FPDFPageObj_GetMatrix(handle, own)
+                matrix = pdfium.PdfMatrix.from_raw(own).multiply(placing)
+                if kind == raw.FPDF_PAGEOBJ_IMAGE:
+                    self.pictures.append(matrix.on_rect(0, 0, 1, 1))
+                else:
+                    numbers = range(raw.FPDFFormObj_CountObjects(handle))
+                    self._add((raw.FPDFFormObj_GetObject(handle, n) for n in numbers), matrix)

@@ -1,0 +1,84 @@
+"""What is asked of a PDF file."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+from PIL.Image import Image
+
+from mplug_docowl.documents.formats.pdf.forms import flattened, refuse_placeholder
+from mplug_docowl.documents.formats.pdf.legibility import FEW_CHARS, cleaned, is_garbled
+from mplug_docowl.documents.formats.pdf.objects import Objects
+from mplug_docowl.documents.marks import TextLayer
+from mplug_docowl.documents.page import PageSummary
+from mplug_docowl.errors import DocOwlError
+
+_MAX_DPI = 300
+_SOME_CHARS, _MANY_CHARS = 200, 1000
+_MAX_RANKED_CHARS = 100_000  # of one page
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pdfium.PdfDocument]:
+    try:
+        with pdfium.PdfDocument(path) as document:
+            document.init_forms()  # or filled-in fields are drawn blank
+            yield document
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            message = "the PDF is password-protected; save a copy without the password"
+            raise DocOwlError("password_protected", message) from None
+        raise DocOwlError("unreadable_file", f"the PDF is truncated or damaged ({error})") from None
+
+
+def count_pages(path: Path) -> int:
+    with _opened(path) as document:
+        refuse_placeholder(document)
+        return len(document)
+
+
+def render(path: Path, number: int, budget: int) -> Image:
+    with _opened(path) as document:
+        page = document[number - 1]
+        width, height = page.get_size()
+        scale = min(math.sqrt(budget / (width * height)), _MAX_DPI / 72, 20000 / max(width, height))
+        image: Image = page.render(scale=scale).to_pil().convert("RGB")
+        return image
+
+
+def read_text(path: Path, number: int, may_turn: bool = True) -> TextLayer:
+    from mplug_docowl.documents.formats.pdf.text_layer import read_layer  # loads OpenCV
+
+    with _opened(path) as document:
+        return read_layer(*flattened(document, number), may_turn)
+
+
+def summarise(path: Path, numbers: list[int]) -> list[PageSummary]:
+    """Nothing is drawn, so hidden text counts here. It can only raise a page's rank."""
+    summaries = []
+    with _opened(path) as document:
+        for number in numbers:
+            page, _ = flattened(document, number)
+            text_page = page.get_textpage()
+            text = cleaned(text_page.get_text_range()[:_MAX_RANKED_CHARS])
+            text = "" if is_garbled(text) else text
+            needs_ocr = _is_scan(page, text_page, len("".join(text.split())))
+            summaries.append(PageSummary(text, needs_ocr, document.get_page_label(number - 1)))
+            page.close()
+    return summaries
+
+
+def _is_scan(page: pdfium.PdfPage, text_page: pdfium.PdfTextPage, num_chars: int) -> bool:
+    """Whether it has next to no text, or a large picture with only a header or a stamp on it."""
+    if num_chars < FEW_CHARS or num_chars > _MANY_CHARS:
+        return num_chars < FEW_CHARS and raw.FPDFPage_CountObjects(page) > 0
+    pictures = Objects.of(page).pictures
+    share = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in pictures) / math.prod(page.get_size())
+    if num_chars < _SOME_CHARS or share < 0.5:
+        return share > 0.25 and num_chars < _SOME_CHARS
+    lines = map(text_page.get_rect, range(text_page.count_rects()))
+    written = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in lines)
+    return bool(written < 0.05 * math.prod(page.get_size()))

@@ -1,0 +1,129 @@
+"""A PDF page's own words and lines, and whether OCR could add to them."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pypdfium2 as pdfium
+
+from mplug_docowl.documents.formats.pdf.characters import Char, Characters, Frame, as_mark
+from mplug_docowl.documents.formats.pdf.forms import Widget
+from mplug_docowl.documents.formats.pdf.legibility import FEW_CHARS, is_garbled
+from mplug_docowl.documents.formats.pdf.objects import Objects
+from mplug_docowl.documents.formats.pdf.visibility import sort_by_visibility
+from mplug_docowl.documents.geometry import Rect, around
+from mplug_docowl.documents.lexicon import symbol
+from mplug_docowl.documents.marks import TICKED, UNTICKED, FormField, Mark, Marks, TextLayer
+from mplug_docowl.documents.pixels import ink as inks
+from mplug_docowl.documents.pixels.drawn import with_drawing
+from mplug_docowl.documents.pixels.squares import find_ticks
+from mplug_docowl.documents.pixels.turning import moved, skew, turned
+
+_PIXELS = 1_500_000
+_SCAN_SHARE = 0.25  # of the page, from which a picture may be a scan with a text layer of its own
+_PICTURE_SHARE = 0.1  # below which pictures are taken for logos, unless they hold much print
+_SOME_GLYPHS, _MANY_GLYPHS = 8, 120
+
+
+def read_layer(page: pdfium.PdfPage, widgets: list[Widget], may_turn: bool) -> TextLayer:
+    characters, objects = Characters(page), Objects.of(page)
+    quarters = characters.quarters if may_turn else 0
+    rotation = (0.0, -90.0, 180.0, 90.0)[quarters]
+    sides = page.get_size()[:: -1 if quarters % 2 else 1]
+    scale = min(max(math.sqrt(_PIXELS / math.prod(sides)), 1), 8000 / max(sides))
+    scale = min(scale, math.sqrt(4 * _PIXELS / math.prod(sides)))
+    width, height = (max(1, round(side * scale)) for side in sides)
+    frame = Frame(page, (width, height), quarters)
+    visible, hidden, bare = sort_by_visibility(page, frame, characters.placed(frame), objects.texts)
+
+    ink = inks.ink_of(bare)
+    pictures = inks.mask_of((frame.rect(*edges) for edges in objects.pictures), bare.shape)
+    share = np.count_nonzero(pictures) / pictures.size
+    scanned = _scans_own(hidden, visible, ink & pictures) if share > _SCAN_SHARE else []
+    words, is_damaged = _legible(visible + scanned)
+    marks = Marks(frame.size, words)
+    _add_form(marks, widgets, frame, find_ticks(bare, ink, marks.font_size))
+
+    glyphs = inks.glyphs(ink)
+    explained = (word.grown(word.height / 2, word.height / 3) for word in marks.words)
+    num_loose = len(inks.outside(glyphs, inks.mask_of(explained, bare.shape)))
+    num_chars = sum(len(word.text) for word in words)
+    if scanned:
+        needs_ocr = num_loose > max(_MANY_GLYPHS, 0.3 * len(glyphs))
+    elif num_chars < FEW_CHARS:
+        needs_ocr = num_loose > 0
+    else:
+        needs_ocr = num_loose >= (_SOME_GLYPHS if share > _PICTURE_SHARE else _MANY_GLYPHS)
+    if is_damaged or (needs_ocr and num_loose > num_chars and not scanned):
+        # The text is only a header or a stamp, so the picture must say which way is up.
+        return TextLayer(marks, rotation, needs_ocr=True, is_scan=True)
+    if degrees := skew(glyphs) if scanned and may_turn else 0.0:
+        bare = turned(bare, degrees)
+        size = bare.shape[1], bare.shape[0]
+        marks = Marks(size, moved(marks.words, frame.size, degrees, size))
+    marks = with_drawing(marks, bare, shows_words=bool(scanned))
+    return TextLayer(marks, rotation + degrees, needs_ocr, is_scan=False)
+
+
+def _scans_own(
+    hidden: list[list[Char]], visible: list[list[Char]], ink: np.ndarray
+) -> list[list[Char]]:
+    """The OCR layer of a scan is hidden too, but is most of the text and lies on printed words."""
+    shown = inks.mask_of(map(around, visible), ink.shape)
+
+    def is_printed(word: list[Char]) -> bool:
+        part = around(word).pixels()
+        return bool(ink[part].size and ink[part].mean() > 5 and shown[part].mean() < 100)
+
+    printed = list(filter(is_printed, hidden))
+    return printed if len(printed) > max(len(visible), len(hidden)) / 2 else []
+
+
+def _legible(words: list[list[Char]]) -> tuple[list[Mark], bool]:
+    """Leaves out any font that extracts as gibberish, and says whether there was one."""
+    by_font = defaultdict(list)
+    for word in words:
+        mark, font = as_mark(word), word[0].run.font
+        if mark.text:
+            by_font[font].append(replace(mark, text=symbol(mark.text, font)))
+    garbled = {
+        font
+        for font, marks in by_font.items()
+        if is_garbled(" ".join(dict.fromkeys(mark.text for mark in marks if len(mark.text) > 1)))
+    }
+    kept = [mark for font, marks in by_font.items() if font not in garbled for mark in marks]
+    if is_garbled(" ".join(dict.fromkeys(mark.text for mark in kept))):
+        return [], True
+    return _once(kept), bool(garbled)
+
+
+def _once(marks: list[Mark]) -> list[Mark]:
+    """Bold type and shadows may be made by drawing a word twice."""
+    kept: dict[tuple[str, int], list[Mark]] = defaultdict(list)
+    for mark in marks:
+        reach, level = 0.15 * mark.height, int(mark.y // 8)
+        near = (twin for n in (-1, 0, 1) for twin in kept.get((mark.text, level + n), [])[-50:])
+        if not any(abs(twin.x - mark.x) < reach > abs(twin.y - mark.y) for twin in near):
+            kept[mark.text, level].append(mark)
+    return [mark for twins in kept.values() for mark in twins]
+
+
+def _add_form(marks: Marks, widgets: list[Widget], frame: Frame, drawn: list[Mark]) -> None:
+    """A box takes the place of whatever character was put in it."""
+    ticks = []
+    for widget in widgets:
+        place = frame.rect(*widget.edges)
+        if widget.is_ticked is None:
+            marks.form_fields.append(FormField(*place.edges, widget.name))
+        else:
+            ticks.append(Mark(*place.edges, TICKED if widget.is_ticked else UNTICKED))
+    known: list[Rect] = [*ticks, *marks.form_fields]
+    letters = [word for word in marks.words if len(word.text) == 1]
+    for square in drawn:
+        if not any(rect.holds(square) for rect in known):
+            held = "".join(letter.text for letter in letters if square.holds(letter))
+            if not held.isalnum() or held in "xX":  # or it is a box for one character
+                ticks.append(replace(square, text=TICKED) if held else square)
+    replaced = {letter for letter in letters if any(tick.holds(letter) for tick in ticks)}
+    marks.words = [word for word in marks.words if word not in replaced] + ticks

@@ -1,0 +1,85 @@
+"""A table while it is being found, and how it becomes a `Table`."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from mplug_docowl.documents.geometry import Rect, around
+from mplug_docowl.documents.layout.phrases import Phrase, as_line
+from mplug_docowl.documents.layout.sheet import Sheet
+from mplug_docowl.documents.lexicon import UNIT
+from mplug_docowl.structure import Block, Cell, Line, Table, row_text
+
+
+@dataclass(eq=False)
+class Slot:
+    """A cell. Its phrases are in reading order."""
+
+    rows: range
+    columns: range
+    phrases: list[Phrase] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Grid(Rect):
+    slots: list[Slot]  # none is empty
+    num_heading_rows: int
+
+    def by_row(self) -> list[list[Slot]]:
+        rows = defaultdict(list)
+        for slot in sorted(self.slots, key=lambda slot: (slot.rows.start, slot.columns.start)):
+            rows[slot.rows.start].append(slot)
+        return list(rows.values())
+
+
+def grid_of(slots: list[Slot], num_heading_rows: int) -> Grid:
+    """Rows and columns in which no cell begins are closed up."""
+    slots = [slot for slot in slots if slot.phrases]
+    rows = _renumbering([slot.rows for slot in slots])
+    columns = _renumbering([slot.columns for slot in slots])
+    slots = [
+        Slot(
+            range(rows[slot.rows.start], rows[slot.rows.stop]),
+            range(columns[slot.columns.start], columns[slot.columns.stop]),
+            slot.phrases,
+        )
+        for slot in slots
+    ]
+    area = around(phrase for slot in slots for phrase in slot.phrases)
+    return Grid(*area.edges, slots, rows[min(num_heading_rows, len(rows) - 1)])
+
+
+def _renumbering(spans: list[range]) -> list[int]:
+    starts, numbers = {span.start for span in spans}, [0]
+    for index in range(max(span.stop for span in spans)):
+        numbers.append(numbers[-1] + (index in starts))
+    return numbers
+
+
+def as_block(grid: Grid, sheet: Sheet, caption: str, above: str) -> Block:
+    """`above` is all the text that introduces it, which may give its unit."""
+    cells: list[Cell] = []
+    rows: list[tuple[Line, ...]] = []
+    sections = []
+    for number, slots in enumerate(by_row := grid.by_row()):
+        rows.append(tuple(as_line(slot.phrases, sheet) for slot in slots))
+        cells += (
+            Cell(x.text, sheet.number, x.box, number, s.columns.start, len(s.rows), len(s.columns))
+            for s, x in zip(slots, rows[-1], strict=True)
+        )
+        is_label = slots[0].columns.start == 0 or len(slots[0].columns) > 1
+        if len(slots) == 1 and is_label and grid.num_heading_rows <= number < len(by_row) - 1:
+            sections.append(number)
+    texts = list(map(row_text, rows))
+    corner = " ".join(x.text for x in cells if x.row <= grid.num_heading_rows and x.column == 0)
+    wide = (x.text for x in cells if x.row < grid.num_heading_rows and x.column_span > 1)
+    unit = UNIT.search(" ".join([above, corner, *wide])[:2000])
+    table = Table(
+        tuple(cells),
+        len(rows),
+        max(slot.columns.stop for slot in grid.slots),
+        grid.num_heading_rows,
+        tuple(sections),
+        caption,
+        unit[0] if unit else "",
+    )
+    return Block("table", sheet.box(grid), "\n".join(texts), tuple(rows), table=table)

@@ -1,0 +1,1 @@
+"""What a page's pixels show without being read: print, ruled lines, boxes and figures."""

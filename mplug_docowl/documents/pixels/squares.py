@@ -1,0 +1,55 @@
+"""Drawn boxes to tick."""
+
+import cv2
+import numpy as np
+
+from mplug_docowl.documents.geometry import Rect
+from mplug_docowl.documents.marks import TICKED, UNTICKED, Mark
+from mplug_docowl.documents.pixels.ink import blots, opened, rects_of
+
+_MAX_TRIED = 2000
+
+
+def find_ticks(grey: np.ndarray, ink: np.ndarray, font_size: float) -> list[Mark]:
+    """Squares of about a letter's size that stand free. A stroke may run out of one."""
+    side = max(0.55 * font_size, 6)
+    found = blots(opened(ink, side, 1) | opened(ink, 1, side))
+    shorter, longer = found[:, 2:4].min(1), found[:, 2:4].max(1)
+    found = found[(shorter > side) & (longer < 2.6 * font_size) & (longer < 1.2 * shorter + 1)]
+    ticks = (_tick(grey, ink, square) for square in rects_of(found[:_MAX_TRIED]))
+    return list(filter(None, ticks))
+
+
+def _tick(grey: np.ndarray, ink: np.ndarray, square: Rect) -> Mark | None:
+    paper = np.percentile(grey[square.grown(3, 3).pixels()], 60)
+    patch = grey[square.pixels()] < paper - 25
+    rim = max(2, round(0.12 * square.width))
+    sides = (
+        patch[:rim].mean(1),
+        patch[-rim:].mean(1),
+        patch.T[:rim].mean(1),
+        patch.T[-rim:].mean(1),
+    )
+    corners = (patch[:2, :2], patch[:2, -2:], patch[-2:, :2], patch[-2:, -2:])
+    if min(side.max() for side in sides) < 0.9 or not all(map(np.any, corners)):
+        return None
+    rings = (
+        grey[square.grown(n, n).pixels()] < (paper + grey[square.pixels()].min()) / 2
+        for n in (2, 0)
+    )
+    if np.subtract(*map(np.count_nonzero, rings)) > square.width:  # a round letter bulges
+        return None
+    reach = 0.25 * square.width
+    for left in (square.left - 1 - reach, square.right + 1):  # letters have neighbours
+        beside = ink[Rect(left, square.top, left + reach, square.bottom).pixels()]
+        if beside.size and beside.any(1).mean() > 0.4:
+            return None
+    inside = grey[square.grown(-rim - 1, -rim - 1).pixels()]
+    outline = grey[square.pixels()].min()
+    is_dark = inside < (int(outline) + int(inside.max())) / 2
+    if inside.max() < int(outline) + 50:  # solid, as a bullet or a chart's key is
+        return None
+    if cv2.countNonZero(is_dark.astype(np.uint8)) < 0.06 * inside.size:
+        return Mark(*square.edges, UNTICKED)
+    has_bar = is_dark.all(0).any() or is_dark.all(1).any()  # as B, 8 and Chinese characters have
+    return None if has_bar and is_dark.mean() < 0.6 else Mark(*square.edges, TICKED)
