@@ -28,17 +28,12 @@ from mplug_docowl.retrieval.ranking import Ranker
 from mplug_docowl.retrieval.references import select_pages
 from mplug_docowl.session import local_file
 from tests.helpers import INVOICE, SHARED, needs_shared
+from tests.pages import saved
 
 register_heif_opener()
 GREY = Image.open(INVOICE).convert("L")
 FILE = FileRef("id", "hash", "name")
 LEVELS = np.asarray(GREY, np.float32) / 255
-
-
-def saved(image, kind, **options):
-    file = io.BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
 
 
 def oriented(orientation):

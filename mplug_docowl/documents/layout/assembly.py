@@ -16,6 +16,7 @@ from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.layout.tables.aligned import with_tables
 from mplug_docowl.documents.layout.tables.grid import Grid, as_block
 from mplug_docowl.documents.layout.tables.ruled import ruled_tables
+from mplug_docowl.documents.layout.typed import with_typed_boxes, without_leaders
 from mplug_docowl.documents.lexicon import CAPTION, RIGHT_TO_LEFT
 from mplug_docowl.documents.marks import Mark, Marks
 from mplug_docowl.structure import Block, Page
@@ -23,7 +24,6 @@ from mplug_docowl.structure import Block, Page
 R = TypeVar("R", bound=Rect)
 
 MAX_WORDS = 50_000
-_LEADER = re.compile(r"(?:[._·…] ?){4,}|[-=_\u2014\u2500]{5,}")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,7 +40,7 @@ def lay_out(marks: Marks, number: int) -> Page:
         flipped = (replace(x, left=width - x.right, right=width - x.left) for x in rects)
         return list(flipped if is_mirrored else rects)
 
-    words, typed_rules = _without_leaders(marks.words)
+    words, typed_rules = without_leaders(with_typed_boxes(marks.words))
     sheet = Sheet(number, marks.size, marks.font_size, seen(marks.rules + typed_rules), is_mirrored)
     words, unread = seen(words), tuple(rect.box(marks.size) for rect in marks.unread)
     page = Page(number, marks.size, marks.content, (), unread=unread)
@@ -67,31 +67,6 @@ def lay_out(marks: Marks, number: int) -> Page:
     labeller = Labeller(loose, [item for item in items if isinstance(item, Grid)], sheet)
     values = labeller.values(seen(marks.form_fields))
     return replace(page, blocks=tuple(blocks), values=tuple(values), ticks=tuple(labeller.ticks()))
-
-
-def _without_leaders(words: list[Mark]) -> tuple[list[Mark], list[Rect]]:
-    """Rows of dots lead the eye, and rows of dashes are typed rules. Neither is text."""
-    kept, rules = [], []
-    for word in words:
-        parts = [word.text] if word.is_sideways else _LEADER.split(word.text)
-        if len(parts) == 1:
-            kept.append(word)
-            continue
-        if not any(parts) and word.text[0] in "-=\u2014\u2500":
-            rules.append(Rect(word.left, word.y, word.right, word.y))
-        step, start = word.width / len(word.text), 0
-        for part in filter(str.strip, parts):
-            start = word.text.index(part, start)
-            left, start = word.left + start * step, start + len(part)
-            kept.append(replace(word, left=left, right=word.left + start * step, text=part.strip()))
-    dots = sorted((w for w in kept if w.text == "."), key=lambda w: (round(w.y / 4), w.left))
-    spaced = {
-        dot
-        for run in zip(dots, dots[1:], dots[2:], dots[3:], strict=False)
-        if around(run).width < 4 * run[0].height and around(run).height < 1.5 * run[0].height
-        for dot in run
-    }
-    return [word for word in kept if word not in spaced], rules
 
 
 def _figures(

@@ -1,6 +1,5 @@
-"""Print that the detector passes over: a lone digit, a dash, a short label."""
+"""Print that the first reading passes over: a lone digit, a dash, a short label."""
 
-import cv2
 import numpy as np
 
 from mplug_docowl.documents.geometry import Rect
@@ -10,12 +9,11 @@ _MAX_TRIED = 400
 
 
 def find_leftovers(
-    ink: np.ndarray, quads: list[np.ndarray], font_size: float
+    ink: np.ndarray, read: list[Rect], font_size: float
 ) -> tuple[list[Rect], list[Rect]]:
     """What could be words, and what could be dashes. Either stands clear of other ink."""
     rest = ink & ~inks.long_lines(ink, 2 * font_size)
-    for quad in quads:
-        cv2.fillConvexPoly(rest, quad.round().astype(np.int32), 0)
+    rest &= ~inks.mask_of((x.grown(0.12 * x.height, 0.25 * x.height) for x in read), ink.shape)
     found = inks.blots(inks.closed(rest, 0.5 * font_size, 1))
     width, height = found[:, 2] / font_size, found[:, 3] / font_size
     is_word = (height > 0.45) & (height < 1.5) & (width > 0.12)

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from mplug_docowl.documents.geometry import Rect, around
-from mplug_docowl.documents.lexicon import TICK_CHARS
+from mplug_docowl.documents.lexicon import CURRENCY, TICK_CHARS
 from mplug_docowl.documents.marks import Lie, Mark, Marks
 from mplug_docowl.documents.nearby import Nearby
 from mplug_docowl.documents.ocr import tesseract
@@ -78,7 +78,7 @@ class Recogniser:
         for quad, width, reading in lines:
             _add_line(marks, quad, width, reading, bool(reading.stroke > _BOLD * usual))
         if marks.words:
-            self._add_leftovers(marks, bgr, ink, quads)
+            self._add_leftovers(marks, bgr, ink)
         even_out(marks)
         marks.words += ticks
         return with_drawing(marks, grey, shows_words=True)
@@ -110,11 +110,9 @@ class Recogniser:
                 readings[index] = _better(readings[index], words, lines[index])
         return readings
 
-    def _add_leftovers(
-        self, marks: Marks, bgr: np.ndarray, ink: np.ndarray, quads: list[np.ndarray]
-    ) -> None:
+    def _add_leftovers(self, marks: Marks, bgr: np.ndarray, ink: np.ndarray) -> None:
         size = marks.font_size
-        rects, dashes = find_leftovers(ink, quads, size)
+        rects, dashes = find_leftovers(ink, [*marks.words, *marks.unread], size)
         near = Nearby(marks.words, size)
 
         def is_in_a_row(rect: Rect) -> bool:
@@ -124,7 +122,8 @@ class Recogniser:
         for quad, width, reading in self._lines(bgr, quads, ()):
             text = "".join(word.text for word in reading.words)
             is_stroke = text in ("I", "l", "1") and not is_in_a_row(Rect(*quad[0], *quad[2]))
-            if reading.confidence > _SURE and re.search(r"[\w$€£%]", text) and not is_stroke:
+            is_sure = reading.confidence > (_DOUBTFUL if CURRENCY.fullmatch(text) else _SURE)
+            if is_sure and re.search(r"[\w$€£%]", text) and not is_stroke:
                 _add_line(marks, quad, width, reading, is_bold=False)
         for dash in filter(is_in_a_row, dashes):
             text = "-" if dash.width < 0.6 * size else "\u2014"
@@ -162,7 +161,10 @@ def _add_line(marks: Marks, quad: np.ndarray, width: int, reading: Reading, is_b
         marks.unread.append(Rect(*quad.min(0).tolist(), *quad.max(0).tolist()))
         if is_foreign:
             words = [x for x in words if x.confidence > _SURE and re.search(r"\d", x.text)]
-    if reading.confidence < _MIN_CONFIDENCE or not words:
+    is_sign = all(
+        CURRENCY.fullmatch(word.text) for word in words
+    )  # alone, one is never read surely
+    if not words or (reading.confidence < _MIN_CONFIDENCE and not is_sign):
         return
     if is_sideways:
         whole = Mark(*around(words).edges, " ".join(word.text for word in words))

@@ -15,29 +15,37 @@ def find_ticks(grey: np.ndarray, ink: np.ndarray, font_size: float) -> list[Mark
     side = max(0.55 * font_size, 6)
     found = blots(opened(ink, side, 1) | opened(ink, 1, side))
     shorter, longer = found[:, 2:4].min(1), found[:, 2:4].max(1)
-    found = found[(shorter > side) & (longer < 2.6 * font_size) & (longer < 1.2 * shorter + 1)]
-    ticks = (_tick(grey, ink, square) for square in rects_of(found[:_MAX_TRIED]))
+    found = found[(shorter > side) & (longer < 2.6 * font_size) & (longer < 1.35 * shorter + 1)]
+    squares = filter(None, (_frame(grey, rect) for rect in rects_of(found[:_MAX_TRIED])))
+    ticks = (_tick(grey, ink, square) for square in squares)
     return list(filter(None, ticks))
 
 
-def _tick(grey: np.ndarray, ink: np.ndarray, square: Rect) -> Mark | None:
-    paper = np.percentile(grey[square.grown(3, 3).pixels()], 60)
-    patch = grey[square.pixels()] < paper - 25
-    rim = max(2, round(0.12 * square.width))
-    sides = (
-        patch[:rim].mean(1),
-        patch[-rim:].mean(1),
-        patch.T[:rim].mean(1),
-        patch.T[-rim:].mean(1),
-    )
-    corners = (patch[:2, :2], patch[:2, -2:], patch[-2:, :2], patch[-2:, -2:])
-    if min(side.max() for side in sides) < 0.9 or not all(map(np.any, corners)):
+def _paper(grey: np.ndarray, rect: Rect) -> float:
+    return float(np.percentile(grey[rect.grown(3, 3).pixels()], 60))
+
+
+def _frame(grey: np.ndarray, rect: Rect) -> Rect | None:
+    """The square that the outermost solid lines make, if they meet in four corners."""
+    patch = grey[rect.pixels()] < _paper(grey, rect) - 25
+    ys, xs = (np.flatnonzero(patch.mean(axis) > 0.75).tolist() for axis in (1, 0))
+    if not xs or not ys:
         return None
-    rings = (
-        grey[square.grown(n, n).pixels()] < (paper + grey[square.pixels()].min()) / 2
-        for n in (2, 0)
-    )
-    if np.subtract(*map(np.count_nonzero, rings)) > square.width:  # a round letter bulges
+    patch = patch[ys[0] : ys[-1] + 1, xs[0] : xs[-1] + 1]
+    shorter, longer = sorted(patch.shape)
+    if shorter < 0.7 * max(rect.width, rect.height) or longer > 1.15 * shorter + 1:
+        return None
+    sides = (patch[:2].mean(1), patch[-2:].mean(1), patch.T[:2].mean(1), patch.T[-2:].mean(1))
+    if min(side.max() for side in sides) < 0.93:
+        return None
+    return Rect(rect.left + xs[0], rect.top + ys[0], rect.left + xs[-1] + 1, rect.top + ys[-1] + 1)
+
+
+def _tick(grey: np.ndarray, ink: np.ndarray, square: Rect) -> Mark | None:
+    paper, rim = _paper(grey, square), max(2, round(0.12 * square.width))
+    level = (paper + grey[square.pixels()].min()) / 2
+    wider, own = (int((grey[square.grown(n, n).pixels()] < level).sum()) for n in (2, 0))
+    if wider - own > square.width:  # a round letter bulges
         return None
     reach = 0.25 * square.width
     for left in (square.left - 1 - reach, square.right + 1):  # letters have neighbours

@@ -158,6 +158,8 @@ def _goes_on(last: Char, char: Char) -> bool:
         reach = 0.5 * max(char.width, char.height)
         is_near = gap < reach and -char.overlap_y(last) < reach
         return is_near and char.run.degrees == last.run.degrees
+    if _is_raised(char, last) and gap < 0.1 * last.height:  # pdfium may put a space before it
+        return True
     if char.follows_space or char.text in TICK_CHARS or last.text in TICK_CHARS:
         return False
     if char.run is last.run:
@@ -182,5 +184,9 @@ def as_mark(word: list[Char]) -> Mark:
 
 def _spelling(char: Char, main: Char) -> str:
     """A footnote's number must not become another digit of the figure before it."""
-    is_raised = char.height < 0.85 * main.height and char.bottom < main.bottom - 0.25 * main.height
-    return char.text.translate(_RAISED) if is_raised else char.text
+    return char.text.translate(_RAISED) if _is_raised(char, main) else char.text
+
+
+def _is_raised(char: Char, main: Char) -> bool:
+    is_smaller = char.run is not main.run and char.height < 0.85 * main.height
+    return is_smaller and main.top < char.bottom < main.bottom - 0.25 * main.height

@@ -100,7 +100,8 @@ def _end_of_run(rows: Sequence[TextRow], start: int, sheet: Sheet) -> int:
         if had_figures and is_set_off and _has_own_heading(rows, index, last, tracks, sheet):
             break
         tracks.add(part for phrase in row.phrases for part in tracks.cut(phrase, sheet))
-        had_figures |= has_figures(row)
+        if has_figures(row) and not had_figures:  # a heading over two columns had made them one
+            tracks, had_figures = Tracks([row, rows[last]]), True
         last, num_wide, widest_gap = index, 0, 0.0
     return last + 1
 
