@@ -88,7 +88,7 @@ REQUESTS = {
     "a long selection of a long file": Costly(
         200,
         lambda: _ask(
-            "Page",
+            "Chapter",
             drawing.text_pdf([["Page of a long and dull file"]] * 2000),
             task="find",
             pages=",".join(f"{n}-" for n in range(1, 1800)),

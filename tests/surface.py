@@ -33,7 +33,11 @@ NAMES = {
     "docowl_infer": ["DocOwlInfer"],
     "model_worker": ["ModelWorker"],
 }
-POSITIONALS = {"ask": {"file": "a"}, "extract": {"source": "a", "schema": "a"}}
+POSITIONALS = {
+    "ask": {"file": "a"},
+    "parse": {"file": "a"},
+    "extract": {"source": "a", "schema": "a"},
+}
 
 
 def python_names():

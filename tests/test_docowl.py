@@ -111,11 +111,12 @@ def test_tasks_use_the_trained_prompts_and_no_page_text(start, docowl15, docowl2
         ): "Identify the text within the bounding box <bbox>0,0,999,250</bbox>",
     }
     for (task, question, region), prompt in prompts.items():
+        file, page = (HANDBOOK, "2") if task in ("answer", "explain") else (INVOICE, "1")  # no OCR
         asked = server.ask(
-            HANDBOOK, question, task=task, region=region, pages=2, max_tokens=8
+            file, question, task=task, region=region, pages=page, max_tokens=8
         ).json()
         said = server.openai.chat.completions.create(
-            model="owl15", messages=about(HANDBOOK, prompt), max_tokens=8, extra_body={"pages": "2"}
+            model="owl15", messages=about(file, prompt), max_tokens=8, extra_body={"pages": page}
         )
         assert asked["answer"] == said.choices[0].message.content.removesuffix(".")
         assert asked["usage"]["prompt_tokens"] == said.usage.prompt_tokens

@@ -103,7 +103,13 @@ def test_find_gives_every_match_and_no_other(server, sought, pages):
     assert [place["page"] for place in reply["evidence"]] == pages
     assert (reply["found"], bool(reply["answer"])) == (bool(pages),) * 2
     assert reply["basis"] == ("quoted" if pages else "none")
-    assert all(place["box"][2] - place["box"][0] < 0.1 for place in reply["evidence"])
+
+
+def test_find_in_a_long_file_reads_only_pages_that_could_match(server):
+    pages = [["Notes", "Nothing here"]] * 30 + [["Notes", "Toner, and more toner"]]
+    reply = post(server, "ask", drawing.text_pdf(pages), task="find", question="toner").json()
+    first, second = (place["box"] for place in reply["evidence"])
+    assert (reply["pages_read"], reply["page"]) == ([31], 31) and first[2] < second[0]
 
 
 def test_the_model_is_loaded_only_for_what_cannot_be_copied_and_that_is_said(server):

@@ -34,7 +34,7 @@ def test_deleting_the_last_upload_of_a_document_leaves_nothing_of_it(start, tiny
     worker = start("worker", *QUICK[1:], "--model", tiny, "--controller", controller.url)
     other = upload(controller, CHART.read_bytes())
     num_cached(controller, other)
-    wait_for(lambda: len(stored(worker)) == 4)  # a copy, text, features, and keys and values
+    wait_for(lambda: len(stored(worker)) == 5)  # a copy, lie, text, features, and keys and values
     unrelated = stored(controller, worker)
 
     first, twin = upload(controller), upload(controller)

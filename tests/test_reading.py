@@ -248,9 +248,9 @@ def test_another_script_is_read_with_its_language(read, qa, tmp_path_factory):
         assert read(saved(lettered(hebrew[::-1])), polyglot).text == hebrew
 
 
-def test_a_missing_language_leaves_ocr_working_and_is_named(start, tiny):
+def test_a_missing_language_leaves_ocr_working_and_is_named(start):
     server = start("serve", "--no-ui", "--model", "./no-model", "--ocr-language", "tlh")
     assert "Total due\t\t\t$630.72" in server.ask(INVOICE, "", task="text").json()["answer"]
     assert "tesseract-ocr-tlh" in server.workers[0]["degraded"][0]
-    result = docowl("pull", "--model", tiny, "--ocr-language", "tlh")
+    result = docowl("pull", "--ocr-language", "tlh")
     assert result.returncode == 1 and "tesseract-ocr-tlh" in result.stderr

@@ -269,7 +269,7 @@ def test_scores_come_from_the_listed_tokens(remote):
         score(connect(remote, whole(200, {"choices": [{"message": {"content": "No"}}]})))
 
 
-def test_a_server_reads_chooses_the_page_and_finds_the_evidence(remote, start):
+def test_a_server_reads_chooses_the_page_and_finds_the_evidence(remote, start, tmp_path):
     flags = ("--no-ui", "--preload", "--model-url", remote.url, "--model", "big")
     server = start("serve", *flags, env=NO_TORCH)
     upload = server.openai.files.create(file=CHART, purpose="vision")
@@ -285,8 +285,9 @@ def test_a_server_reads_chooses_the_page_and_finds_the_evidence(remote, start):
     assert "24 months" in remote.requests[0].body["messages"][0]["content"][1]["text"]
     expected = {"state": "ready", "family": "remote", "engine_pid": None, "degraded": []}
     assert server.workers[0].items() >= expected.items()
+    Image.radial_gradient("L").save(photo := tmp_path / "photo.png")
     for task, region in (("text", ""), ("markdown", ""), ("region", "0,0,1,0.5")):
-        assert server.ask(CHART, "", task=task, region=region).json()["answer"] == "24 months."
+        assert server.ask(photo, "", task=task, region=region).json()["answer"] == "24 months."
     reply = server.openai.chat.completions.create(
         model="big", messages=about(CHART, "?"), logprobs=True
     )

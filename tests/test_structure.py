@@ -140,14 +140,14 @@ def test_boxes_that_are_drawn_or_typed():
 def test_right_to_left_text_is_in_reading_order():
     def draw(page):
         page.setFont("DejaVu", 11)
-        page.drawRightString(550, 700, "םוכס 120 PDF file רפסמ תינובשח")  # as it is seen
+        page.drawRightString(550, 700, "םוכס .120 PDF file (רפסמ) תינובשח")  # as it is seen
         rows = (("טירפ", "תומכ", "ריחמ"), ("ןחלוש", "2", "300"), ("אסיכ", "4", "80"))
         for count, row in enumerate(rows):
             for x, text in zip((550, 400, 300), row, strict=True):
                 page.drawRightString(x, 620 - 18 * count, text)
 
     page = digital(pdf(draw))
-    assert page.blocks[0].text == " ".join(["חשבונית", "מספר", "PDF file", "120", "סכום"])
+    assert page.blocks[0].text == " ".join(["חשבונית", "(מספר)", "PDF file", "120.", "סכום"])
     (table,) = tables(page)
     assert table.grid()[:2] == [["פריט", "כמות", "מחיר"], ["שולחן", "2", "300"]]
     assert table.cells[0].box[2] == pytest.approx(550 / 612, abs=0.01)

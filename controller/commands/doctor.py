@@ -29,7 +29,7 @@ _IMPORTS = {
     "onnxruntime": "there is no OCR, and no int8 on a CPU",
     "rapidocr.main": "pages are read without OCR",
     "pypdfium2, pillow_heif": "files cannot be opened",
-    "cv2, bidi": "no page's text can be read",
+    "cv2": "no page's text can be read",
     "xlsxwriter": "tables cannot be written as XLSX",
     "jsonschema, llguidance": "no question can be answered",
     "gradio": "there is no page, only the API",

@@ -15,11 +15,8 @@ class Pull(ModelSettings):
     names: CliPositionalArg[list[str]] = []
 
     def run(self) -> None:
-        self._fetch_models()
         if problem := tesseract.problem(self.ocr_languages):  # the system's packages bring these
             raise DocOwlError("model_load_failed", f"--ocr-language: {problem}")
-
-    def _fetch_models(self) -> None:
         if self.model_url and not self.names:
             print("there is nothing to fetch: the model is on its own server (--model-url)")
             return

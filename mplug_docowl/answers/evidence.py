@@ -22,6 +22,7 @@ _MAX_CHARS_COMPARED = 1_000_000
 _MAX_FUZZY_WORK = 10**10  # a tenth of a second, for which the GIL is held
 _VERDICTS = ("yes", "no")  # a page that has these words does not thereby support them
 _SURELY_READ = 0.95
+_MAX_QUOTED_CHARS = 2000
 _MINUS = re.compile(r"[-\u2212\u2013(]\W?$")
 _NEGATIVE = re.compile(r"[-\u2212\u2013]\W?\d")
 
@@ -134,7 +135,7 @@ def find(answer: str, question: str, page: Page, ref: PageRef) -> Match | None:
 
 
 def find_all(sought: str, page: Page, ref: PageRef) -> list[tuple[Evidence, float]]:
-    """Each match, boxed by its words and quoted with its line, and how surely it was read.
+    """Each match, with its line, and how surely it was read. Two in a line are boxed apart.
 
     Case, spaces and punctuation within it do not count. A near miss does only where OCR had doubts.
     """
@@ -149,11 +150,13 @@ def find_all(sought: str, page: Page, ref: PageRef) -> list[tuple[Evidence, floa
     if _NEGATIVE.match(sought):
         places = [x for x in places if _MINUS.search(text.text[max(x[0] - 3, 0) : x[0]])]
     found = []
+    counts = Counter(line for place in places for line in map(id, text.lines(place)))
     for place in places:
-        if words := list(text.words(place)):
-            quoted = " ".join(line.text for _, line in text.lines(place))
-            evidence = ref.evidence(union(word.box for word in words), quoted)
-            found.append((evidence, min(word.confidence for word in words)))
+        held, words = text.lines(place), list(text.words(place))
+        is_shared = any(counts[id(line)] > 1 for line in held)
+        box = union(word.box for word in words) if is_shared else union(x.box for _, x in held)
+        quoted = " ".join(line.text for _, line in held)[:_MAX_QUOTED_CHARS]
+        found.append((ref.evidence(box, quoted), min(word.confidence for word in words)))
     return found
 
 

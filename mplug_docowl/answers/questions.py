@@ -10,6 +10,7 @@ from mplug_docowl.protocol import Answer, Done
 from mplug_docowl.retrieval.ranking import Ranking
 
 _SHORT_ANSWER_TOKENS = 96
+_SOME_LINES = 0.1
 
 
 async def ask(inquiry: Inquiry) -> Done:
@@ -17,6 +18,7 @@ async def ask(inquiry: Inquiry) -> Done:
     ranking = await inquiry.rank(inquiry.selected, question)
     finding = await _answer(inquiry, ranking, question)
     page = await inquiry.page(finding.page)
+    is_affected = not page.unread or page.unread_share() > _SOME_LINES  # a logo is no reason
     file = finding.page.file
     answer = Answer(
         finding.answer,
@@ -29,7 +31,7 @@ async def ask(inquiry: Inquiry) -> Done:
         finding.done.finish_reason,
         inquiry.usage,
         "quoted" if finding.match and finding.match.similarity == 1 else "model",
-        by_page((page.number, reason) for reason in page.review),
+        by_page((page.number, reason) for reason in page.review if is_affected),
     )
     return replace(finding.done, answer=answer)
 

@@ -146,14 +146,14 @@ class Document:
 
     async def summaries(self, numbers: list[int], emit: Emit) -> dict[int, PageSummary]:
         """Each page is stored as it is done, so cancelled work is not lost."""
-        summaries = await self._text_layers(numbers, emit)
+        summaries = await self.text_layers(numbers, emit)
         scanned = [number for number in numbers if summaries[number].needs_ocr]
         for done, number in enumerate(scanned if self.resources.ocr.variant.is_working else []):
             emit(Progress("indexing", done, len(scanned)))
             summaries[number] = replace(summaries[number], text=(await self.page(number)).text)
         return summaries
 
-    async def _text_layers(self, numbers: list[int], emit: Emit) -> dict[int, PageSummary]:
+    async def text_layers(self, numbers: list[int], emit: Emit) -> dict[int, PageSummary]:
         if not self.outline.is_pdf:
             return dict.fromkeys(numbers, PageSummary("", needs_ocr=True))
         summaries: dict[int, PageSummary] = {}

@@ -67,7 +67,15 @@ class Rect:
 
 
 def around(rects: Iterable[Rect]) -> Rect:
-    return Rect(*union(rect.edges for rect in rects))
+    """Layout calls this for every word, hence the plain loop."""
+    first, *others = rects
+    left, top, right, bottom = first.left, first.top, first.right, first.bottom
+    for rect in others:
+        left = rect.left if rect.left < left else left
+        top = rect.top if rect.top < top else top
+        right = rect.right if rect.right > right else right
+        bottom = rect.bottom if rect.bottom > bottom else bottom
+    return Rect(left, top, right, bottom)
 
 
 def union(boxes: Iterable[Box]) -> Box:
@@ -76,5 +84,7 @@ def union(boxes: Iterable[Box]) -> Box:
 
 
 def clamp(box: Sequence[float]) -> Box:
-    left, top, right, bottom = (round(min(max(float(value), 0.0), 1.0), 5) for value in box)
+    left, top, right, bottom = [
+        int(x * 1e5 + 0.5) / 1e5 if 0 < x < 1 else float(x >= 1) for x in box
+    ]
     return left, top, right, bottom

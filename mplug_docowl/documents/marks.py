@@ -46,7 +46,7 @@ class Marks:
     @property
     def font_size(self) -> float:
         """That of most of the text. With none, what is usual on a page of this size."""
-        heights = [word.height for word in self.words if not word.is_sideways]
+        heights = [x.height for x in self.words if not x.is_sideways for _ in x.text[::8]]
         return max(median(heights) if heights else max(self.size) / 80, 2)
 
 

@@ -32,6 +32,7 @@ class PageSummary:
     text: str
     needs_ocr: bool
     label: str = ""  # the page number that the PDF declares
+    has_pictures: bool = True  # which may hold more text
 
 
 def parse_box(text: str | None) -> Box | None:

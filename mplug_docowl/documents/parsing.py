@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 
 from mplug_docowl.documents.document import Document
 from mplug_docowl.documents.layout.furniture import with_running_text
-from mplug_docowl.documents.layout.tables.continued import joined_tables
+from mplug_docowl.documents.layout.tabular.continued import joined_tables
 from mplug_docowl.parsed import Parsed
 from mplug_docowl.protocol import Emit, Progress
 from mplug_docowl.structure import Page

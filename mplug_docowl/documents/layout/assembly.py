@@ -13,9 +13,9 @@ from mplug_docowl.documents.layout.labelled import Labeller
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, as_line, text_rows
 from mplug_docowl.documents.layout.prose import paragraphs, text_block
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.layout.tables.aligned import with_tables
-from mplug_docowl.documents.layout.tables.grid import Grid, as_block
-from mplug_docowl.documents.layout.tables.ruled import ruled_tables
+from mplug_docowl.documents.layout.tabular.aligned import with_tables
+from mplug_docowl.documents.layout.tabular.grid import Grid, as_block
+from mplug_docowl.documents.layout.tabular.ruled import ruled_tables
 from mplug_docowl.documents.layout.typed import with_typed_boxes, without_leaders
 from mplug_docowl.documents.lexicon import CAPTION, RIGHT_TO_LEFT
 from mplug_docowl.documents.marks import Mark, Marks

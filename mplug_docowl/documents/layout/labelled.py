@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, phrase_of, unwrapped
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.layout.tables.grid import Grid, Slot
+from mplug_docowl.documents.layout.tabular.grid import Grid, Slot
 from mplug_docowl.documents.lexicon import CAPTION, PAGE_NUMBER, is_marker
 from mplug_docowl.documents.marks import TICKED, FormField, Mark
 from mplug_docowl.documents.nearby import Nearby

@@ -2,7 +2,7 @@
 
 from mplug_docowl.documents.geometry import Rect
 from mplug_docowl.documents.lexicon import UNSPACED, is_numeric
-from mplug_docowl.documents.marks import Mark, Marks
+from mplug_docowl.documents.marks import UNTICKED, Mark, Marks
 from mplug_docowl.documents.nearby import Nearby
 
 _SMALL_PRINT = 20  # pixels, below which the stroke through a dollar sign fades
@@ -18,6 +18,9 @@ def even_out(marks: Marks) -> None:
     def spelling(word: Mark) -> str:
         row = near.within(Rect(0, word.top, marks.size[0], word.bottom))
         beside = (x for x in row if x is not word and x.overlap_x(word) > -size)
+        if word.text == UNTICKED:  # the character for a mouth is a square too
+            close = (x for x in row if x.overlap_x(word) > -size / 2 and UNSPACED.search(x.text))
+            return "口" if len(list(close)) == 2 else word.text
         if word.text == "一" and not is_unspaced:
             return "\u2014"
         if any(x.text[0].isalpha() for x in beside) or not any(is_numeric(x.text) for x in row):
@@ -32,5 +35,5 @@ def even_out(marks: Marks) -> None:
     for word in marks.words:
         if 0.75 * size < word.height < 1.15 * size and not word.is_sideways:
             word.top, word.bottom = word.y - size / 2, word.y + size / 2
-        if word.text in ("S", "s", "O", "o", "一"):
+        if word.text in ("S", "s", "O", "o", "一", UNTICKED):
             word.text = spelling(word)

@@ -79,8 +79,8 @@ class Recogniser:
             _add_line(marks, quad, width, reading, bool(reading.stroke > _BOLD * usual))
         if marks.words:
             self._add_leftovers(marks, bgr, ink)
-        even_out(marks)
         marks.words += ticks
+        even_out(marks)
         return with_drawing(marks, grey, shows_words=True)
 
     def _lines(
@@ -103,7 +103,9 @@ class Recogniser:
     def _read(self, lines: Sequence[np.ndarray], languages: Sequence[str]) -> list[Reading]:
         readings = list(self._threads.map(self._transcribe, lines))
         step = self._num_threads if languages else 0
-        shares = (lines[start::step] for start in range(step))
+        shares = (
+            [Image.fromarray(x).convert("L") for x in lines[start::step]] for start in range(step)
+        )
         others = self._threads.map(partial(tesseract.read_lines, languages=languages), shares)
         for start, share in enumerate(others):
             for index, words in zip(range(start, len(lines), step), share, strict=True):

@@ -5,8 +5,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 
-import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps, ImageStat
 
 from mplug_docowl.documents.marks import Mark
 from mplug_docowl.errors import DocOwlError
@@ -32,21 +31,18 @@ def problem(languages: Sequence[str]) -> str | None:
     return f"Tesseract {lack} (on Debian: apt install tesseract-ocr {packages})"
 
 
-def read_lines(lines: Sequence[np.ndarray], languages: Sequence[str]) -> list[list[Mark]]:
-    """The words of each line's picture. One run takes them all, as the pages of a TIFF."""
+def read_lines(lines: Sequence[Image.Image], languages: Sequence[str]) -> list[list[Mark]]:
+    """The words of each line's grey picture. One run takes them all, as the pages of a TIFF."""
     words: list[list[Mark]] = [[] for _ in lines]
     if not lines:
         return words
-    pages = []
-    for line in lines:
-        grey = line.mean(2).astype(np.uint8)
-        pages.append(Image.fromarray(np.pad(grey, _MARGIN, constant_values=int(np.median(grey)))))
+    pages = [ImageOps.expand(line, _MARGIN, ImageStat.Stat(line).median[0]) for line in lines]
     tiff = io.BytesIO()
     pages[0].save(tiff, "TIFF", save_all=True, append_images=pages[1:], dpi=(300, 300))
     options = ("-l", "+".join(languages), "--psm", "7", "-c", "tessedit_create_tsv=1")
     for row in _run("stdin", "stdout", *options, stdin=tiff.getvalue()).split("\n")[1:]:
         *numbers, text = row.split("\t")
-        if text := text.strip().strip("\u200e\u200f"):
+        if text := text.strip().strip("\u200e\u200f|"):  # it reads a rule as a bar
             left, width, confidence = float(numbers[6]) - _MARGIN, float(numbers[8]), numbers[10]
             word = Mark(left, 0, left + width, 0, text, confidence=float(confidence) / 100)
             words[int(numbers[1]) - 1].append(word)

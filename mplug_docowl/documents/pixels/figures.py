@@ -17,6 +17,9 @@ def find_figures(grey: np.ndarray, font_size: float, words: Sequence[Rect]) -> l
     if min(grey.shape) < step * _MIN_SIDE:
         return []
     small = cv2.resize(grey, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    contrast = cv2.absdiff(small, np.full_like(small, paper_level(small)))
+    if np.count_nonzero(contrast > 20) < 4 * _MIN_SIDE:
+        return []
     spread = 0.3 * font_size
     text = mask_of(
         (
@@ -26,7 +29,6 @@ def find_figures(grey: np.ndarray, font_size: float, words: Sequence[Rect]) -> l
         ),
         small.shape,
     )
-    contrast = cv2.absdiff(small, np.full_like(small, paper_level(small)))
     drawn = cv2.inRange(contrast, np.array(20), np.array(255)) & ~text
     fills = _bare_fills(contrast, text)
     curves = drawn & ~(opened(drawn, _FONT_PIXELS, 1) | opened(drawn, 1, _FONT_PIXELS))
@@ -49,6 +51,8 @@ def find_figures(grey: np.ndarray, font_size: float, words: Sequence[Rect]) -> l
 def _bare_fills(contrast: np.ndarray, text: np.ndarray) -> np.ndarray:
     """Areas of strong colour with next to no text on them. A pie may bear some."""
     fills = opened(cv2.inRange(contrast, np.array(45), np.array(255)), 5, 5)
+    if not cv2.countNonZero(fills):
+        return fills
     count, labels, stats, _ = cv2.connectedComponentsWithStats(fills)
     written = np.bincount(labels[(fills & text) > 0], minlength=count) / stats[:, 4].clip(1)
     solidity = stats[:, 4] / stats[:, 2:4].prod(1).clip(1)

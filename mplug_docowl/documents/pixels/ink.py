@@ -1,11 +1,11 @@
 """Ink, and the blots of it that could be characters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
-from mplug_docowl.documents.geometry import Rect, clamp, union
+from mplug_docowl.documents.geometry import Rect, around, clamp, union
 from mplug_docowl.structure import WHOLE_PAGE, Box
 
 _CELLS = 256
@@ -27,7 +27,11 @@ def ink_of(grey: np.ndarray) -> np.ndarray:
 
 def blots(mask: np.ndarray) -> np.ndarray:
     """A row of left, top, width, height and area for each connected part."""
-    return cv2.connectedComponentsWithStats(mask)[2][1:]
+    x, y, width, height = cv2.boundingRect(mask)  # most of a digital page's masks are blank
+    if not width:
+        return np.zeros((0, 5), np.int32)
+    found = cv2.connectedComponentsWithStats(mask[y : y + height, x : x + width])[2][1:]
+    return found + np.array([x, y, 0, 0, 0])
 
 
 def glyphs(ink: np.ndarray) -> np.ndarray:
@@ -93,21 +97,26 @@ def _kernel(width: float, height: float) -> np.ndarray:
     return np.ones((int(height) | 1, int(width) | 1), np.uint8)
 
 
+def _cells(grey: np.ndarray) -> np.ndarray:
+    step = 1 / max(1, min(grey.shape) // _CELLS)  # a whole step is far quicker
+    small = cv2.resize(grey, None, fx=step, fy=step, interpolation=cv2.INTER_AREA)
+    return cv2.resize(small, (_CELLS, _CELLS)).astype(np.int16)
+
+
 def is_blank(grey: np.ndarray) -> bool:
     """Plain paper, but for specks and a scanner's shadow."""
-    small = cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.int16)
+    small = _cells(grey)
     inner = small[_EDGE_CELLS:-_EDGE_CELLS, _EDGE_CELLS:-_EDGE_CELLS]
     return int(np.count_nonzero(np.abs(inner - np.median(inner)) > 24)) < 8
 
 
-def content_box(grey: np.ndarray, text: Iterable[Rect]) -> Box:
+def content_box(grey: np.ndarray, text: Sequence[Rect]) -> Box:
     """A picture with no text is kept whole: its empty parts may be its subject."""
     size = grey.shape[1], grey.shape[0]
-    edges = [rect.edges for rect in text]
-    if not edges:
+    if not text:
         return WHOLE_PAGE
-    boxes = [Rect(*union(edges)).box(size)]
-    small = cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.int16)
+    boxes = [around(text).box(size)]
+    small = _cells(grey)
     is_ink = np.abs(small - np.median(small)) > 24
     inner = is_ink[_EDGE_CELLS:-_EDGE_CELLS, _EDGE_CELLS:-_EDGE_CELLS]
     ys, xs = (np.flatnonzero(inner.sum(axis) > 2) + _EDGE_CELLS for axis in (1, 0))  # not specks

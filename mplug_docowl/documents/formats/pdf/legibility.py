@@ -8,7 +8,7 @@ FEW_CHARS = 16
 
 def is_garbled(text: str) -> bool:
     """Whether the fonts' character maps are missing or wrong."""
-    text = text[:4000]
+    text = text[:2000]
     chars = re.sub(r"[\s._\-\u2010-\u2027\u2500-\u27bf]", "", text)
     if len(chars) < FEW_CHARS:
         return False

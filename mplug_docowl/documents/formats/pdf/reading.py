@@ -65,18 +65,22 @@ def summarise(path: Path, numbers: list[int]) -> list[PageSummary]:
             text_page = page.get_textpage()
             text = cleaned(text_page.get_text_range()[:_MAX_RANKED_CHARS])
             text = "" if is_garbled(text) else text
-            needs_ocr = _is_scan(page, text_page, len("".join(text.split())))
-            summaries.append(PageSummary(text, needs_ocr, document.get_page_label(number - 1)))
+            pictures = Objects.of(page).pictures
+            area = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in pictures)
+            share = area / math.prod(page.get_size())
+            needs_ocr = _is_scan(page, text_page, len("".join(text.split())), share)
+            label = document.get_page_label(number - 1)
+            summaries.append(PageSummary(text, needs_ocr, label, bool(pictures)))
             page.close()
     return summaries
 
 
-def _is_scan(page: pdfium.PdfPage, text_page: pdfium.PdfTextPage, num_chars: int) -> bool:
+def _is_scan(
+    page: pdfium.PdfPage, text_page: pdfium.PdfTextPage, num_chars: int, share: float
+) -> bool:
     """Whether it has next to no text, or a large picture with only a header or a stamp on it."""
     if num_chars < FEW_CHARS or num_chars > _MANY_CHARS:
         return num_chars < FEW_CHARS and raw.FPDFPage_CountObjects(page) > 0
-    pictures = Objects.of(page).pictures
-    share = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in pictures) / math.prod(page.get_size())
     if num_chars < _SOME_CHARS or share < 0.5:
         return share > 0.25 and num_chars < _SOME_CHARS
     lines = map(text_page.get_rect, range(text_page.count_rects()))

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pypdfium2 as pdfium
 
-from mplug_docowl.documents.formats.pdf.characters import Char, Characters, Frame, as_mark
+from mplug_docowl.documents.formats.pdf.characters import Char, Characters, Frame
 from mplug_docowl.documents.formats.pdf.forms import Widget
 from mplug_docowl.documents.formats.pdf.legibility import FEW_CHARS, is_garbled
 from mplug_docowl.documents.formats.pdf.objects import Objects
 from mplug_docowl.documents.formats.pdf.visibility import sort_by_visibility
+from mplug_docowl.documents.formats.pdf.words import as_mark
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.lexicon import symbol
 from mplug_docowl.documents.marks import TICKED, UNTICKED, FormField, Mark, Marks, TextLayer
@@ -20,7 +21,7 @@ from mplug_docowl.documents.pixels.drawn import with_drawing
 from mplug_docowl.documents.pixels.squares import find_ticks
 from mplug_docowl.documents.pixels.turning import moved, skew, turned
 
-_PIXELS = 1_500_000
+_PIXELS = 1_000_000
 _SCAN_SHARE = 0.25  # of the page, from which a picture may be a scan with a text layer of its own
 _PICTURE_SHARE = 0.1  # below which pictures are taken for logos, unless they hold much print
 _SOME_GLYPHS, _MANY_GLYPHS = 8, 120
@@ -32,7 +33,7 @@ def read_layer(page: pdfium.PdfPage, widgets: list[Widget], may_turn: bool) -> T
     rotation = (0.0, -90.0, 180.0, 90.0)[quarters]
     sides = page.get_size()[:: -1 if quarters % 2 else 1]
     scale = min(max(math.sqrt(_PIXELS / math.prod(sides)), 1), 8000 / max(sides))
-    scale = min(scale, math.sqrt(4 * _PIXELS / math.prod(sides)))
+    scale = min(scale, math.sqrt(6 * _PIXELS / math.prod(sides)))
     width, height = (max(1, round(side * scale)) for side in sides)
     frame = Frame(page, (width, height), quarters)
     visible, hidden, bare = sort_by_visibility(page, frame, characters.placed(frame), objects.texts)
@@ -47,7 +48,7 @@ def read_layer(page: pdfium.PdfPage, widgets: list[Widget], may_turn: bool) -> T
 
     glyphs = inks.glyphs(ink)
     explained = (word.grown(word.height / 2, word.height / 3) for word in marks.words)
-    num_loose = len(inks.outside(glyphs, inks.mask_of(explained, bare.shape)))
+    num_loose = len(glyphs) and len(inks.outside(glyphs, inks.mask_of(explained, bare.shape)))
     num_chars = sum(len(word.text) for word in words)
     if scanned:
         needs_ocr = num_loose > max(_MANY_GLYPHS, 0.3 * len(glyphs))
@@ -86,7 +87,8 @@ def _legible(words: list[list[Char]]) -> tuple[list[Mark], bool]:
     for word in words:
         mark, font = as_mark(word), word[0].run.font
         if mark.text:
-            by_font[font].append(replace(mark, text=symbol(mark.text, font)))
+            mark.text = symbol(mark.text, font)
+            by_font[font].append(mark)
     garbled = {
         font
         for font, marks in by_font.items()

@@ -4,6 +4,8 @@ One test thus finds white, covered, clipped and transparent text, and hidden lay
 """
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import cv2
@@ -11,8 +13,9 @@ import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from mplug_docowl.documents.formats.pdf.characters import Char, Frame, Run, split_words
-from mplug_docowl.documents.geometry import Rect, around
+from mplug_docowl.documents.formats.pdf.characters import Char, Frame, Run
+from mplug_docowl.documents.formats.pdf.words import split_words
+from mplug_docowl.documents.geometry import around
 
 _MIN_CONTRAST = 12  # grey levels
 _MIN_HEIGHT = 2.5  # pixels
@@ -49,8 +52,10 @@ def sort_by_visibility(
         seen.update(char for char, does in zip(own, shows, strict=True) if does)
     visible, hidden = [], []
     for word in words:
-        if max(char.height for char in word) < _MIN_HEIGHT or seen.isdisjoint(word):
+        if seen.isdisjoint(word) or around(word).height < _MIN_HEIGHT:
             hidden.append(word)
+        elif seen.issuperset(word):
+            visible.append(word)
         else:  # a thin stop may be too faint to find
             runs = {char.run for char in word if char in seen}
             visible.append([c for c in word if c in seen or (c.run in runs and c.text in ".,:'-")])
@@ -63,20 +68,20 @@ def _layers(words: list[list[Char]], frame: Frame) -> list[set[Run]]:
     layer_of: dict[Run, int] = {}
     places: dict[Run, list[tuple[slice, slice]]] = {}
     for word in words:
-        for run in dict.fromkeys(char.run for char in word):
-            rect = around(char for char in word if char.run is run)
+        for run, piece in groupby(word, attrgetter("run")):
+            rect = around(piece)
             core = rect.grown(-0.25 * min(rect.width, rect.height), -0.25 * rect.height)
             places.setdefault(run, []).append(core.pixels())
     for run, parts in places.items():
-        layer_of[run] = min(max(int(depth[p].max(initial=0)) for p in parts), _MAX_LAYERS - 1)
+        layer_of[run] = min(max(max(depth[p].tobytes(), default=0) for p in parts), _MAX_LAYERS - 1)
         for part in parts:
             depth[part] = layer_of[run] + 1
     return [{run for run in places if layer_of[run] == n} for n in set(layer_of.values())]
 
 
-def _any_within(mask: np.ndarray, rects: list[Rect]) -> list[bool]:
+def _any_within(mask: np.ndarray, rects: list[list[float]]) -> list[bool]:
     sums = cv2.integral(mask.view(np.uint8))
-    edges = np.nan_to_num(np.array([rect.edges for rect in rects]))
+    edges = np.array(rects)
     limits = mask.shape[::-1]
     left, top = np.floor(edges[:, :2]).clip(0, limits).astype(int).T
     right, bottom = np.ceil(edges[:, 2:]).clip(0, limits).astype(int).T

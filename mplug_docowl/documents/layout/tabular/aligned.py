@@ -7,10 +7,10 @@ from statistics import median
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.layout.tables.grid import Grid
-from mplug_docowl.documents.layout.tables.headings import MAX_HEADING_LINES, has_figures
-from mplug_docowl.documents.layout.tables.tracks import Tracks
-from mplug_docowl.documents.layout.tables.unruled import read_grid
+from mplug_docowl.documents.layout.tabular.grid import Grid
+from mplug_docowl.documents.layout.tabular.headings import MAX_HEADING_LINES, has_figures
+from mplug_docowl.documents.layout.tabular.tracks import Tracks
+from mplug_docowl.documents.layout.tabular.unruled import read_grid
 from mplug_docowl.documents.lexicon import CAPTION, is_marker
 
 _MAX_GAP = 3.6  # between two rows

@@ -8,9 +8,9 @@ from statistics import median
 from mplug_docowl.documents.geometry import around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.layout.tables.grid import Grid, Slot, grid_of
-from mplug_docowl.documents.layout.tables.headings import count_heading_rows, heading_slots
-from mplug_docowl.documents.layout.tables.tracks import Tracks, find_tracks
+from mplug_docowl.documents.layout.tabular.grid import Grid, Slot, grid_of
+from mplug_docowl.documents.layout.tabular.headings import count_heading_rows, heading_slots
+from mplug_docowl.documents.layout.tabular.tracks import Tracks, find_tracks
 
 
 @dataclass(eq=False)

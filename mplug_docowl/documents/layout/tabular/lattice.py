@@ -9,7 +9,7 @@ import numpy as np
 
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.sheet import Sheet, covered
-from mplug_docowl.documents.layout.tables.grid import Slot
+from mplug_docowl.documents.layout.tabular.grid import Slot
 
 _MAX_SQUARES = 100_000
 

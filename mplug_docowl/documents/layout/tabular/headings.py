@@ -6,8 +6,8 @@ from itertools import pairwise, zip_longest
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.layout.tables.grid import Slot
-from mplug_docowl.documents.layout.tables.tracks import Tracks
+from mplug_docowl.documents.layout.tabular.grid import Slot
+from mplug_docowl.documents.layout.tabular.tracks import Tracks
 from mplug_docowl.documents.lexicon import PERIOD, is_numeric
 
 MAX_HEADING_LINES = 10

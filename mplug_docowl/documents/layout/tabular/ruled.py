@@ -7,11 +7,11 @@ from itertools import groupby
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, row_of, text_rows, words_of
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.layout.tables.grid import Grid, Slot, grid_of
-from mplug_docowl.documents.layout.tables.headings import count_heading_rows
-from mplug_docowl.documents.layout.tables.lattice import Lattice, find_lattices
-from mplug_docowl.documents.layout.tables.tracks import find_tracks
-from mplug_docowl.documents.layout.tables.unruled import read_grid
+from mplug_docowl.documents.layout.tabular.grid import Grid, Slot, grid_of
+from mplug_docowl.documents.layout.tabular.headings import count_heading_rows
+from mplug_docowl.documents.layout.tabular.lattice import Lattice, find_lattices
+from mplug_docowl.documents.layout.tabular.tracks import find_tracks
+from mplug_docowl.documents.layout.tabular.unruled import read_grid
 from mplug_docowl.documents.lexicon import CAPTION, is_numeric
 from mplug_docowl.documents.marks import Mark
 from mplug_docowl.documents.nearby import Nearby
