@@ -78,7 +78,7 @@ def lines(qa: DocumentQA, folder: Path) -> None:
         ]
         found = sum(
             sum(max(x.overlap_x(line), 0) for x in ours if line.top < x.y < line.bottom)
-            >= 0.5 * (line.width - line.height)  # its box is padded
+            > max(0.5 * (line.width - line.height), 0)  # its box is padded
             for line in theirs
         )
         shares[path.name] = found / len(theirs)

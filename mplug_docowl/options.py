@@ -27,6 +27,16 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 _LOCAL_ONLY = ("revision", "backend", "attention", "device", "dtype", "grid", "global_tile")
 
 
+def locale_problem(name: str) -> str | None:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        Locale.parse(name.replace("-", "_"))
+    except (ValueError, UnknownLocaleError):
+        return f"there is no locale {name[:35]!r}; give one such as de_DE or en_US"
+    return None
+
+
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
@@ -54,6 +64,8 @@ class Options(BaseModel):
         default=None, pattern=r"^[A-Za-z_-]{2,16}([+,][A-Za-z_-]{2,16})*$"
     )
     """Languages whose script needs Tesseract, by their codes, such as ru or ara+heb."""
+    locale: str | None = None
+    """Such as de_DE. It settles 1.234 and 01/02/2024 where a document's other values do not."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
     global_tile: bool | None = None
@@ -102,6 +114,13 @@ class Options(BaseModel):
         if parts and (parts.username or parts.password):
             raise ValueError("put the key in DOCOWL_MODEL_API_KEY, not in the URL")
         return url
+
+    @field_validator("locale")
+    @classmethod
+    def _check_locale(cls, name: str | None) -> str | None:
+        if name and (problem := locale_problem(name)):
+            raise ValueError(problem)
+        return name
 
     @model_validator(mode="after")
     def _check_remote(self) -> Self:

@@ -20,7 +20,7 @@ from mplug_docowl.structure import Page
 Detail = Literal["auto", "low", "high", "original"]
 Task = Literal["answer", "explain", "text", "markdown", "find", "region"]
 Role = Literal["system", "user", "assistant", "raw"]
-Basis = Literal["quoted", "model", "none"]
+Basis = Literal["quoted", "computed", "model", "none"]
 FinishReason = Literal["stop", "length", "repetition"]
 
 
@@ -103,6 +103,7 @@ class Request:
     timeout_s: bounds.Timeout | None = None
     resume: bounds.Many[Token] = ()  # already delivered, and never sent again
     id: str = field(default_factory=lambda: secrets.token_hex(12))
+    locale: bounds.Locale | None = None
 
     @property
     def files(self) -> list[FileRef]:
@@ -163,12 +164,15 @@ class Answer:
     usage: Usage
     basis: Basis = "model"
     review: list[str] = field(default_factory=list)  # reasons for a person to look
+    calculation: str = ""  # the working, if it was computed
 
 
 @dataclass(frozen=True)
 class FieldSupport:
     confidence: float
     evidence: list[Evidence]
+    basis: Basis = "model"
+    review: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,12 @@ def to_xlsx(tables: Sequence[Table]) -> bytes:
     return file.getvalue()
 
 
+def whole_fields(pointers: Iterable[str]) -> list[str]:
+    """Without those of the cells within an array."""
+    known = dict.fromkeys(pointers)
+    return [pointer for pointer in known if pointer.rsplit("/", 2)[0] not in known]
+
+
 def value_at(data: dict[str, Any], pointer: str) -> Any:
     for key in pointer_keys(pointer):
         data = data[key]

@@ -7,6 +7,7 @@ import pytest
 
 from mplug_docowl.answers.evidence import find
 from mplug_docowl.answers.fields import Field, fields_of
+from mplug_docowl.answers.notation import Notation
 from mplug_docowl.answers.values import parse
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.errors import DocOwlError
@@ -67,14 +68,13 @@ def test_evidence_is_the_right_place_or_none(answer, question, row):
         ("14 March 2026", {"format": "date"}, "2026-03-14"),
         ("31-03-2018 18:43", {"format": "date"}, "2018-03-31"),
         ("2024-01-02", {"format": "date"}, "2024-01-02"),
-        ("01/02/2024", {"format": "date"}, None),
         ("March 2024", {"format": "date"}, None),
         ("Yes.", {"type": "boolean"}, True),
         ("eur", {"enum": ["USD", "EUR"]}, "EUR"),
     ],
 )
 def test_values(text, schema, value):
-    assert parse(text, Field(("x",), schema)) == value
+    assert parse(text, Field(("x",), schema), Notation(".")) == value
 
 
 @pytest.mark.parametrize(

@@ -78,5 +78,5 @@ class Ask(DocumentCommand):
             )
             summary = f"page {result.page}, confidence {result.confidence:.2f}: {quote}"
             print(printable(summary), file=sys.stderr)
-        for reason in result.review:
-            print(reason, file=sys.stderr)
+        for remark in filter(None, [result.calculation, *result.review]):
+            print(printable(remark), file=sys.stderr)

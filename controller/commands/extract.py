@@ -98,7 +98,7 @@ class Extract(DocumentCommand):
     def _key(self, schema: dict[str, Any], path: Path) -> str | None:
         """None if the file cannot be read."""
         # A newer setting counts only when it is given, so that older journals' keys still hold.
-        newer = filter(None, [self.model_url, self.revision, self.ocr_language])
+        newer = filter(None, [self.model_url, self.revision, self.ocr_language, self.locale])
         settings = (self.model, self.exact, self.ocr, self.pages, self.detail, *newer)
         with suppress(DocOwlError):
             return digest(local_file(path).sha256, schema, settings)

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.storage import atomic_write, sync
-from mplug_docowl.tables import column_name, to_csv, value_at
+from mplug_docowl.tables import column_name, to_csv, value_at, whole_fields
 
 Record = dict[str, Any]
 
@@ -63,7 +63,7 @@ class Journal:
                 names.add(record["file"])
             self._write(records)
             if self._csv:
-                others = (pointer for record in records for pointer in record.get("fields", ()))
+                others = (x for record in records for x in whole_fields(record.get("fields", ())))
                 with atomic_write(self._csv) as file:
                     file.write(_as_csv(records, list(dict.fromkeys([*pointers, *others]))))
 

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from controller.ui.client import Json
-from mplug_docowl.tables import column_name, to_csv, value_at
+from mplug_docowl.tables import column_name, to_csv, value_at, whole_fields
 
 NO_DOCUMENT = '<p class="hint">Upload a scan, a photo or a PDF, or pick an example.</p>'
 
@@ -42,16 +42,22 @@ def _citation(page: int) -> str:
 
 def answer(result: Json, task: str) -> str:
     remarks = [f"confidence {result['confidence']:.0%}"]
+    if result["calculation"]:
+        remarks.append(result["calculation"])
     if not result["found"] and task in ("answer", "find"):
         remarks.append("not found in the page's text")
     if result["finish_reason"] != "stop":
         remarks.append(f"cut short ({result['finish_reason']})")
     footer = f"{_citation(result['page'])} {note(' · '.join(remarks))}"
     review = (note(reason, "problem") for reason in result["review"])
-    return "<br>".join([text(result["answer"]), footer, *review])
+    shown = (
+        note("The document does not say.") if result["basis"] == "none" else text(result["answer"])
+    )
+    return "<br>".join([shown, footer, *review])
 
 
 def fields(result: Json) -> str:
+    whole = set(whole_fields(result["fields"]))
     rows: list[list[Any]] = [
         [
             column_name(pointer),
@@ -60,6 +66,7 @@ def fields(result: Json) -> str:
             next((place["page"] for place in support["evidence"]), None),
         ]
         for pointer, support in result["fields"].items()
+        if pointer in whole
     ]
     body = "".join(
         f"<tr><td>{text(name)}</td>"

@@ -18,6 +18,7 @@ from mplug_docowl.schemas import depth, grammar
 from mplug_docowl.validation import is_valid
 
 _MAX_REFERENCES = 32  # followed on the way to one field
+_MAX_COLUMNS = 50
 _PROBES: tuple[object, ...] = (None, "", 0, [], {})
 _SHORTHAND = {"no": "number", "num": "number", "nr": "number", "amt": "amount", "qty": "quantity"}
 
@@ -81,6 +82,18 @@ def fields_of(schema: dict[str, Any], max_fields: int) -> list[Field]:
             "limit_exceeded", f"the schema has over {max_fields} fields (--max-fields)"
         )
     return found
+
+
+def item_fields(array: Field) -> list[Field]:
+    """The properties of its items, if those are objects of single values."""
+    try:
+        found = list(
+            islice(_walk(array.schema.get("items"), array.schema, (), 0), _MAX_COLUMNS + 1)
+        )
+    except (DocOwlError, Unresolvable):  # as for items that contain themselves
+        return []
+    is_flat = all(len(x.path) == 1 and x.kind not in ("array", "object") for x in found)
+    return found if is_flat and len(found) <= _MAX_COLUMNS else []
 
 
 def check_schema(kind: str, schema: dict[str, Any], options: Options) -> list[Field]:

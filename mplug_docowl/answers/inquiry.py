@@ -12,7 +12,7 @@ from mplug_docowl.documents.document import Document
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.generation import Generation, Message, Model, ModelProfile, Picture
+from mplug_docowl.generation import Generation, Message, Model, ModelProfile, Picture, Scoring
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import (
     Box,
@@ -46,6 +46,10 @@ class Inquiry:
     @property
     def options(self) -> Options:
         return self.resources.options
+
+    @property
+    def locale(self) -> str | None:
+        return self.request.locale or self.options.locale
 
     async def load_model(self) -> None:
         self.profile = await self.model.load(self.emit)
@@ -125,6 +129,16 @@ class Inquiry:
             else:
                 self.usage += done.usage
                 return done, tokens
+
+    async def score(
+        self, turns: Sequence[Turn], page: PageRef, continuations: tuple[str, ...]
+    ) -> tuple[float, ...]:
+        """The log-probability that the answer about this page begins with each text."""
+        shown = await self._present([page], "", TEXT_CHARS, None)
+        scoring = Scoring(_messages(list(map(_files_first, turns)), shown), continuations)
+        scores = await self.model.score(scoring, lambda _: shown[page].render(), self.emit)
+        self.usage += scores.usage
+        return scores.logprobs
 
     async def _present(
         self, pages: Sequence[PageRef], question: str, max_chars: int, region: Box | None

@@ -1,5 +1,7 @@
-"""Fills a schema by asking for one field at a time, which small models do far better than JSON."""
+"""Fills a schema: from the pages' structure, or else by asking the model for one field at a time,
+which small models do far better than JSON."""
 
+import asyncio
 import json
 import re
 from collections.abc import Iterator
@@ -9,7 +11,9 @@ from typing import Any
 
 from mplug_docowl.answers import tasks, values
 from mplug_docowl.answers.fields import Field
+from mplug_docowl.answers.filling.record import Source, Supports
 from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.answers.notation import Notation, Unclear
 from mplug_docowl.answers.search import Finding, best_match, search, with_last_turn
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.generation import SchemaNotFollowed
@@ -19,26 +23,55 @@ from mplug_docowl.validation import is_valid
 
 _VALUE_TOKENS = 96
 _LABELLED = 0.9
+_MISFIT = "what was read does not fit the schema"
+_ABSENT = FieldSupport(0.0, [], "none")
 _NO_ANSWER = re.compile(r"(n/?a|none|null|unknown|unanswerable|not \w+|no \w+ \w+)?\W*", re.I)
 
 
 async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     data: dict[str, Any] = {}
-    support = {}
+    support: Supports = {}
+    sources: dict[tuple[PageRef, ...], Source] = {}
     for count, field in enumerate(fields):
         inquiry.emit(Progress("reading", count, len(fields)))
         parent = data
         for key in field.path[:-1]:
             parent = parent.setdefault(key, {})
         ranking = await inquiry.rank(inquiry.selected, f"{field.label} {field.question}")
-        read = _structure if field.kind in ("array", "object") else _scalar
-        parent[field.path[-1]], support[field.pointer] = await read(inquiry, ranking, field)
+        if (refs := Source.pages_for(inquiry, ranking)) not in sources:
+            sources[refs] = await Source.read(inquiry, refs)
+        if copied := await _copied(inquiry, sources[refs], field):
+            parent[field.path[-1]] = copied[0]
+            support |= copied[1]
+        elif field.kind in ("array", "object"):
+            parent[field.path[-1]], support[field.pointer] = await _structure(
+                inquiry, ranking, field
+            )
+        else:
+            found = await _scalar(inquiry, ranking, field, sources[refs].notation)
+            parent[field.path[-1]], support[field.pointer] = found
     pages = list(dict.fromkeys(page.number for page in inquiry.pages_read))
     extraction = Extraction(data, support, pages, inquiry.usage)
     return Done(json.dumps(data), "stop", Usage(), extraction=extraction)
 
 
-async def _scalar(inquiry: Inquiry, ranking: Ranking, field: Field) -> tuple[object, FieldSupport]:
+async def _copied(inquiry: Inquiry, source: Source, field: Field) -> tuple[object, Supports] | None:
+    """A model of high trust finds a single value better than labels do."""
+    if inquiry.options.exact or (inquiry.profile.trust == "high" and field.kind != "array"):
+        return None
+    if not (copied := await asyncio.to_thread(source.fill, field)):
+        return None
+    value, supports = copied
+    if field.kind != "array" and value is not None and not await _fits(inquiry, value, field):
+        return None
+    for place in supports[field.pointer].evidence:
+        inquiry.pages_read[PageRef(source.file, place.page)] = None
+    return copied
+
+
+async def _scalar(
+    inquiry: Inquiry, ranking: Ranking, field: Field, notation: Notation
+) -> tuple[object, FieldSupport]:
     question = field.question
     if choices := field.schema.get("enum"):
         question += f" Choose from: {', '.join(map(str, choices))}."
@@ -46,14 +79,18 @@ async def _scalar(inquiry: Inquiry, ranking: Ranking, field: Field) -> tuple[obj
     finding = await search(inquiry, ranking, field.question, prompt, max_tokens=_VALUE_TOKENS)
     is_judgement = bool(choices) or field.kind == "boolean"  # not words to be found on the page
     if not is_judgement and await _is_absent(inquiry, finding, field):
-        return None, FieldSupport(0.0, [])
-    value = values.parse(finding.answer, field)
-    if is_judgement and not await _fits(inquiry, value, field):
+        return None, _ABSENT
+    try:
+        value = values.parse(finding.answer, field, notation)
+    except Unclear as doubt:
+        return None, FieldSupport(0.0, finding.evidence, finding.basis, [str(doubt)])
+    if await _fits(inquiry, value, field):
+        return value, FieldSupport(finding.confidence, finding.evidence, finding.basis)
+    if is_judgement:
         value, constrained = await _constrained(inquiry, finding.page, field, prompt)
-        finding = constrained or finding
-    if not await _fits(inquiry, value, field):
-        return None, FieldSupport(0.0, finding.evidence)  # seen, but not a valid value
-    return value, FieldSupport(finding.confidence, finding.evidence)
+        if constrained and await _fits(inquiry, value, field):
+            return value, FieldSupport(constrained.confidence, constrained.evidence)
+    return None, FieldSupport(0.0, finding.evidence, finding.basis, [_MISFIT])
 
 
 async def _fits(inquiry: Inquiry, value: object, field: Field) -> bool:
@@ -84,12 +121,12 @@ async def _structure(
     prompt = f"{field.question} Answer in JSON."
     value, finding = await _constrained(inquiry, ranking.pages[0], field, prompt)
     if finding is None:
-        return None, FieldSupport(0.0, [])
+        return None, _ABSENT
     leaves = list(_leaves(value))
     matches = [await best_match(inquiry, leaf, field.question, [finding.page]) for leaf in leaves]
     places = [match.evidence for match in matches if match]
     if not places and await _text_overrules(inquiry, finding):
-        return None, FieldSupport(0.0, [])
+        return None, _ABSENT
     ceiling = replace(finding.signs, found=1.0).confidence
     share = len(places) / max(len(leaves), 1)
     return value, FieldSupport(round(share * ceiling, 3), list(dict.fromkeys(places)))

@@ -13,7 +13,7 @@ from mplug_docowl.answers.evidence import Match, find
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.generation import Trust
-from mplug_docowl.protocol import Done, Evidence, Turn
+from mplug_docowl.protocol import Basis, Done, Evidence, Turn
 from mplug_docowl.retrieval.ranking import Ranking
 
 _MAX_PAGES_TRIED = 3
@@ -32,6 +32,10 @@ class Finding:
     @property
     def evidence(self) -> list[Evidence]:
         return [self.match.evidence] if self.match else list(self.boxes)
+
+    @property
+    def basis(self) -> Basis:
+        return "quoted" if self.match and self.match.similarity == 1 else "model"
 
     @property
     def confidence(self) -> float:

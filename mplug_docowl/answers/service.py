@@ -19,7 +19,7 @@ from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.generation import Model
-from mplug_docowl.options import Options
+from mplug_docowl.options import Options, locale_problem
 from mplug_docowl.protocol import Done, Emit, FileRef, Request
 from mplug_docowl.retrieval.references import select_pages
 
@@ -92,6 +92,8 @@ def _check_shape(request: Request, options: Options) -> None:
         raise DocOwlError("unsupported_option", "`detail: low` is not possible under --exact")
     if request.kind in ("chat", "count"):
         return
+    problem = request.locale and locale_problem(request.locale)
+    require(not problem, str(problem))
     require(request.files, "give a file")
     if request.kind == "ask":
         task, has_question = request.task, bool(request.turns[-1].text.strip())

@@ -39,6 +39,8 @@ _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream
 class DocumentBody(PagesBody):
     detail: Detail = "auto"
     model: str | None = None
+    locale: bounds.Locale | None = None
+    """Such as `de_DE`. It settles 1.234 and 01/02/2024 where the document's other values do not."""
 
 
 class Question(DocumentBody):
@@ -74,6 +76,7 @@ class Question(DocumentBody):
             self.pages,
             self.task,
             parse_box(self.region),
+            locale=self.locale,
         )
 
 
@@ -112,7 +115,9 @@ async def extract(
     await only_once(call)
     schema = await form.read_schema(call.services.settings)
     turn = Turn("user", (await form.file_ref(call, form.detail),))
-    request = Request("extract", (turn,), form.model, schema=schema, pages=form.pages)
+    request = Request(
+        "extract", (turn,), form.model, schema=schema, pages=form.pages, locale=form.locale
+    )
     return await _respond(call, request, form.stream)
 
 

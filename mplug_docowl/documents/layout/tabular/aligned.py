@@ -1,7 +1,7 @@
 """Finds tables that have no frame, as runs of rows whose phrases line up."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 
 from mplug_docowl.documents.geometry import Rect, around
@@ -38,6 +38,8 @@ def with_tables(rows: Sequence[TextRow], sheet: Sheet) -> Iterator[Rect]:
             first < start and _is_label(rows[first], tracks) and not rows[first].text.endswith(":")
         ):
             first += 1
+        top = takewhile(lambda n: not has_figures(rows[n]), range(first, stop - 2))
+        first = max((n + 1 for n in top if _is_labelled(rows[n])), default=first)
         while stop < len(rows) and is_free[stop] and _trails(rows, stop, tracks, sheet):
             stop += 1
         grid = read_grid(rows[first:stop], sheet)
@@ -59,6 +61,11 @@ def _gap(rows: Sequence[TextRow], index: int) -> float:
     steps = [below.y - above.y for above, below in pairwise(rows[max(index - 4, 0) : index + 8])]
     unit = max(rows[index].font_size, median(steps) / 1.4 if len(steps) > 6 else 0)
     return (rows[index].top - rows[index - 1].bottom) / unit
+
+
+def _is_labelled(row: TextRow) -> bool:
+    """A form's "Date: 3 May" may stand over a table, and is no heading of it."""
+    return any(phrase.text.endswith(":") for phrase in row.phrases[:-1])
 
 
 def _is_label(row: TextRow, tracks: Tracks) -> bool:

@@ -118,7 +118,8 @@ def _read(slots: list[Slot], sheet: Sheet) -> Grid | None:
         return None
     if _hides_cells(rows):
         words = words_of(row_of(slot.phrases) for slot in slots)
-        return read_grid(text_rows(words, sheet), sheet) or grid
+        finer = read_grid(text_rows(words, sheet), sheet) or grid
+        return finer if finer.num_heading_rows else None  # its headings may be above the frame
     lines = [row_of([_whole(slot) for slot in row]) for row in rows]
     count = count_heading_rows(lines, None)
     if count:  # headings go down as far as any of their cells
