@@ -1,6 +1,7 @@
 """Ask a document from Python, with no server."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 from mplug_docowl.documents.parsing import assemble
@@ -13,6 +14,7 @@ from mplug_docowl.protocol import (
     Done,
     Event,
     Extraction,
+    FileRef,
     PageRead,
     Progress,
     Request,
@@ -26,6 +28,7 @@ class DocumentQA:
     """A model that loads, in a child process, at the first question. Threads may share it.
 
     `options` are the command line's model flags, such as `exact=True` or `device="cpu"`.
+    A call's `locale`, such as `de_DE`, takes the place of that option.
     `on_progress` is given a short description as work goes on. Failures raise `DocOwlError`.
     """
 
@@ -48,22 +51,30 @@ class DocumentQA:
         detail: Detail = "auto",
         task: Task = "answer",
         region: Box | None = None,
+        locale: str | None = None,
     ) -> Answer:
         turn = Turn("user", (local_file(file, detail), question))
-        answer = self._run(Request("ask", (turn,), pages=pages, task=task, region=region)).answer
+        request = Request("ask", (turn,), pages=pages, task=task, region=region, locale=locale)
+        answer = self._run(request).answer
         assert answer
         return answer
 
     def extract(
         self,
-        file: File,
+        file: File | FileRef,
         schema: dict[str, Any],
         *,
         pages: str | None = None,
         detail: Detail = "auto",
+        locale: str | None = None,
     ) -> Extraction:
-        turn = Turn("user", (local_file(file, detail),))
-        extraction = self._run(Request("extract", (turn,), schema=schema, pages=pages)).extraction
+        """A caller that has hashed the file with `local_file` may pass that, to spare a read."""
+        ref = (
+            replace(file, detail=detail) if isinstance(file, FileRef) else local_file(file, detail)
+        )
+        turn = Turn("user", (ref,))
+        request = Request("extract", (turn,), schema=schema, pages=pages, locale=locale)
+        extraction = self._run(request).extraction
         assert extraction
         return extraction
 

@@ -5,12 +5,13 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response, UploadFile
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 from sse_starlette import EventSourceResponse
 
 from mplug_docowl import bounds
 from mplug_docowl.documents.page import parse_box
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import locale_problem
 from mplug_docowl.protocol import (
     Answer,
     Detail,
@@ -41,6 +42,18 @@ class DocumentBody(PagesBody):
     model: str | None = None
     locale: bounds.Locale | None = None
     """Such as `de_DE`. It settles 1.234 and 01/02/2024 where the document's other values do not."""
+
+    @field_validator("locale")
+    @classmethod
+    def _check_locale(cls, name: str | None) -> str | None:
+        """Here too, or a controller would first store the file and wait for a worker."""
+        if name and (problem := locale_problem(name)):
+            raise ValueError(problem)
+        return name
+
+    def locale_for(self, call: Call) -> str | None:
+        """A controller's --locale reaches its workers only in the request."""
+        return self.locale or call.services.settings.locale
 
 
 class Question(DocumentBody):
@@ -76,7 +89,7 @@ class Question(DocumentBody):
             self.pages,
             self.task,
             parse_box(self.region),
-            locale=self.locale,
+            locale=self.locale_for(call),
         )
 
 
@@ -116,7 +129,12 @@ async def extract(
     schema = await form.read_schema(call.services.settings)
     turn = Turn("user", (await form.file_ref(call, form.detail),))
     request = Request(
-        "extract", (turn,), form.model, schema=schema, pages=form.pages, locale=form.locale
+        "extract",
+        (turn,),
+        form.model,
+        schema=schema,
+        pages=form.pages,
+        locale=form.locale_for(call),
     )
     return await _respond(call, request, form.stream)
 
