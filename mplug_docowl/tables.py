@@ -54,7 +54,7 @@ def to_xlsx(tables: Sequence[Table]) -> bytes:
 def whole_fields(pointers: Iterable[str]) -> list[str]:
     """Without those of the cells within an array."""
     known = dict.fromkeys(pointers)
-    return [pointer for pointer in known if pointer.rsplit("/", 2)[0] not in known]
+    return [x for x in known if not any(x.rsplit("/", up)[0] in known for up in (1, 2))]
 
 
 def value_at(data: dict[str, Any], pointer: str) -> Any:

@@ -1,9 +1,11 @@
 """`docowl extract` loses no row, whatever else writes to its output."""
 
 import csv
+import hashlib
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
@@ -74,6 +76,12 @@ def test_another_folder_leaves_a_released_journals_rows_alone(extract, tmp_path)
     shutil.copy(RELEASED / "out.csv.jsonl", tmp_path)
     rows = extract("new", a="Ash")
     assert (rows["a.pdf"], rows["/new/a.pdf"]) == ("Harbour Bakery", "Ash")
+
+
+def test_a_file_is_hashed_once(extract):
+    with patch.object(hashlib, "file_digest", wraps=hashlib.file_digest) as file_digest:
+        extract("jan", a="Ash")
+    assert file_digest.call_count == 1
 
 
 def test_a_line_that_a_power_cut_left_as_zeros_is_dropped(extract, tmp_path):

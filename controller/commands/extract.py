@@ -15,10 +15,12 @@ from tqdm import tqdm
 
 from controller.commands.ask import DocumentCommand, printable
 from controller.commands.journal import Journal, Record
+from controller.commands.reports import render
 from mplug_docowl.answers.fields import Field as SchemaField
 from mplug_docowl.answers.fields import check_schema
 from mplug_docowl.api import DocumentQA
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import FileRef
 from mplug_docowl.schema_checker import SchemaChecker
 from mplug_docowl.schemas import parse_schema
 from mplug_docowl.session import local_file
@@ -26,6 +28,7 @@ from mplug_docowl.storage import digest
 
 # No other file would do better.
 _FAULTS_OF_THE_MODEL = ("model_load_failed", "insufficient_memory", "model_server_failed")
+_HIDDEN = (".", "~$")  # Excel keeps the second beside a workbook that is open
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
 
@@ -38,14 +41,14 @@ class Extract(DocumentCommand):
     schema_file: Path = Field(alias="schema")
     """A JSON schema of an object."""
     output: Path | None = None
-    """A .jsonl or .csv file. By default JSON Lines go to standard output, with no resuming."""
+    """A .jsonl, .csv or .xlsx file. Without it JSON Lines are printed, with no resuming."""
 
     def run(self) -> int:
         schema = parse_schema(self.schema_file.read_bytes())
         fields = asyncio.run(self._fields(schema))
         journal = Journal(self.output) if self.output else None
-        files, key_of = self._files(journal), partial(self._key, schema)
-        earlier = journal.resume(files, key_of) if journal else {}
+        files = self._files(journal)
+        earlier = journal.resume(files, lambda x: self._key(schema, _hashed(x))) if journal else {}
         num_failures = 0
         try:
             with (
@@ -53,10 +56,11 @@ class Extract(DocumentCommand):
                 self.open_model(bar) as qa,
             ):
                 for name, path in files.items():
-                    key, old = key_of(path), earlier.get(str(path), {})
+                    file = _hashed(path)
+                    key, old = self._key(schema, file), earlier.get(str(path), {})
                     if key is None or old.get("key") != key or "error" in old:
                         record: Record = {"version": 1, "file": name, "key": key}
-                        record |= self._extract(qa, schema, path)
+                        record |= self._extract(qa, schema, file or path)
                         if journal:
                             journal.append(record | {"path": str(path)})
                         else:
@@ -67,7 +71,7 @@ class Extract(DocumentCommand):
                     bar.update()
         finally:
             if journal:
-                journal.finish([field.pointer for field in fields])
+                journal.finish(partial(render, fields))
         return int(num_failures > 0)
 
     async def _fields(self, schema: dict[str, Any]) -> list[SchemaField]:
@@ -88,26 +92,31 @@ class Extract(DocumentCommand):
         files = {
             name.as_posix(): source / name
             for name in names
-            if not any(part.startswith(".") or part.lower() in _CLUTTER for part in name.parts)
+            if not any(part.startswith(_HIDDEN) or part.lower() in _CLUTTER for part in name.parts)
             and (source / name).resolve() not in own
         }
         if not files:
             raise DocOwlError("file_not_found", f"there are no files in {self.source}")
         return files
 
-    def _key(self, schema: dict[str, Any], path: Path) -> str | None:
-        """None if the file cannot be read."""
+    def _key(self, schema: dict[str, Any], file: FileRef | None) -> str | None:
         # A newer setting counts only when it is given, so that older journals' keys still hold.
-        newer = filter(None, [self.model_url, self.revision, self.ocr_language, self.locale])
+        locale = self.locale and f"locale {self.locale}"  # "de" is an OCR language too
+        newer = filter(None, [self.model_url, self.revision, self.ocr_language, locale])
         settings = (self.model, self.exact, self.ocr, self.pages, self.detail, *newer)
-        with suppress(DocOwlError):
-            return digest(local_file(path).sha256, schema, settings)
-        return None
+        return digest(file.sha256, schema, settings) if file else None
 
-    def _extract(self, qa: DocumentQA, schema: dict[str, Any], path: Path) -> Record:
+    def _extract(self, qa: DocumentQA, schema: dict[str, Any], file: FileRef | Path) -> Record:
         try:
-            return asdict(qa.extract(path, schema, pages=self.pages, detail=self.detail))
+            return asdict(qa.extract(file, schema, pages=self.pages, detail=self.detail))
         except DocOwlError as error:
             if error.code in _FAULTS_OF_THE_MODEL:
                 raise
             return {"error": {"code": error.code, "message": error.message}}
+
+
+def _hashed(path: Path) -> FileRef | None:
+    """None if the file cannot be read."""
+    with suppress(DocOwlError):
+        return local_file(path)
+    return None

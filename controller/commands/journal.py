@@ -15,22 +15,22 @@ from filelock import FileLock
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.storage import atomic_write, sync
-from mplug_docowl.tables import column_name, to_csv, value_at, whole_fields
 
 Record = dict[str, Any]
 
+_OWN_SUFFIXES, _REPORT_SUFFIXES = (".jsonl", ".ndjson"), (".csv", ".xlsx")
 _START = b'{"version": 1, '
 _LOCK_TIMEOUT_S = 600
 
 
 class Journal:
-    """It is the output itself for JSON Lines, and `NAME.csv.jsonl` beside a CSV."""
+    """It is the output itself for JSON Lines, and `OUTPUT.jsonl` beside a CSV or a workbook."""
 
     def __init__(self, output: Path) -> None:
-        if output.suffix.lower() not in (".jsonl", ".ndjson", ".csv"):
-            raise DocOwlError("invalid_request", "--output must end in .jsonl or .csv")
-        self._csv = output if output.suffix.lower() == ".csv" else None
-        self.path = output.with_name(f"{output.name}.jsonl") if self._csv else output
+        if output.suffix.lower() not in _OWN_SUFFIXES + _REPORT_SUFFIXES:
+            raise DocOwlError("invalid_request", "--output must end in .jsonl, .csv or .xlsx")
+        self._report = output if output.suffix.lower() in _REPORT_SUFFIXES else None
+        self.path = output.with_name(f"{output.name}.jsonl") if self._report else output
         if output.exists() and not self.path.exists():
             raise DocOwlError("invalid_request", f"{output} exists, and has no journal to resume")
         self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"), _LOCK_TIMEOUT_S)
@@ -53,8 +53,8 @@ class Journal:
                 file.write(_line(record))
                 sync(file)
 
-    def finish(self, pointers: list[str]) -> None:
-        """Leaves one line for each file, and writes the CSV, with every run's rows and columns."""
+    def finish(self, render: Callable[[Path, list[Record]], bytes]) -> None:
+        """Leaves one line for each file, and writes the report, with every run's rows."""
         with self._lock:
             records, names = self._read(), set()
             for record in sorted(records, key=lambda record: "path" in record):
@@ -62,10 +62,9 @@ class Journal:
                     record["file"] = record["path"]
                 names.add(record["file"])
             self._write(records)
-            if self._csv:
-                others = (x for record in records for x in whole_fields(record.get("fields", ())))
-                with atomic_write(self._csv) as file:
-                    file.write(_as_csv(records, list(dict.fromkeys([*pointers, *others]))))
+            if self._report:
+                with atomic_write(self._report) as file:
+                    file.write(render(self._report, records))
 
     def _read(self) -> list[Record]:
         """Drops a line that an interruption cut short, and refuses a file that is not a journal."""
@@ -107,18 +106,3 @@ def _claim(
 
 def _line(record: Record) -> bytes:
     return json.dumps(record).encode() + b"\n"
-
-
-def _as_csv(records: Iterable[Record], pointers: list[str]) -> bytes:
-    columns = [column_name(p) + suffix for p in pointers for suffix in ("", " confidence", " page")]
-    rows: list[list[Any]] = [["file", *columns, "error"]]
-    for record in records:
-        row = [record["file"]]
-        for pointer in pointers:
-            if support := record.get("fields", {}).get(pointer):
-                page = next((place["page"] for place in support["evidence"]), None)
-                row += [value_at(record["data"], pointer), support["confidence"], page]
-            else:
-                row += [None] * 3
-        rows.append([*row, record.get("error", {}).get("message")])
-    return to_csv(rows)
