@@ -20,7 +20,7 @@ _MAX_ROWS, _MAX_COLUMNS = 1_048_575, 16_384  # the rows below the headings
 _MAX_NAME_CHARS = 31
 _MAX_NUMBER = 10**15  # Excel keeps 15 digits
 _FIRST_DAY = date(1900, 3, 1)  # Excel has none before 1900, and takes that for a leap year
-_MAX_WIDTH_PIXELS = 420
+_MAX_WIDTH_CHARS = 60
 _CUT = " [cut]"
 _MARK_COLOUR = "#FFEB9C"
 
@@ -69,6 +69,11 @@ def _add(book: Workbook, sheet: Sheet) -> None:
         entries = [row[column] for row in sheet.rows]
         has_fractions = any(isinstance(entry.value, float) for entry in entries)
         number_format = "#,##0.00########" if has_fractions else "0"
+        # A number shows as #### unless there is room for its separators and its cents too.
+        longest = max(len(str(x)) for x in (heading, *(entry.value for entry in entries)))
+        page.set_column(
+            column, column, min(longest + (8 if has_fractions else 3), _MAX_WIDTH_CHARS)
+        )
         for row, entry in enumerate(entries, 1):
             match entry.value:
                 case None | "":
@@ -83,7 +88,6 @@ def _add(book: Workbook, sheet: Sheet) -> None:
                     page.write_string(row, column, _as_text(other), style("@", entry.is_marked))
     page.freeze_panes(1, 1)
     page.autofilter(0, 0, len(sheet.rows), len(sheet.headings) - 1)
-    page.autofit(_MAX_WIDTH_PIXELS)
 
 
 def _free_name(wanted: str, taken: list[str]) -> str:

@@ -55,6 +55,12 @@ def test_numbers_and_dates_are_real_and_text_stays_text():
     assert marked(sheet) == [[]]
 
 
+def test_a_column_has_room_for_its_amounts_as_they_are_shown():
+    sheet = book(record({"n": 0.5}), record({"n": -1234567}))["Files"]
+    assert sheet["B3"].number_format.startswith("#,##0.00")
+    assert sheet.column_dimensions["B"].width > len("-1,234,567.00")
+
+
 def test_doubts_are_named_and_highlighted():
     data, sums = {"net": 10, "tax": 2, "due": None}, {"review": ["they do not add up"]}
     sheet = book(
