@@ -1,103 +1,182 @@
-"""What the labels on business papers mean, in the main European languages."""
+"""What a label, a column's heading or a schema's field means, judged by its tags."""
 
 import re
-import unicodedata
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 from mplug_docowl.answers.fields import Field
+from mplug_docowl.answers.filling.tags import DIRECTIONS, UNKNOWN, Tags, tags_of
 
-_NUMBER = r"(?:number|no|nr|num|nummer|numero|n|id|#)"
-_TAX = r"(?:tax(?:es)?|vat|gst|sst|mwst|ust|umsatzsteuer|mehrwertsteuer|steuer|tva|iva|btw)"
-_INVOICE = (
-    r"(?:invoice|credit note|bill|receipt|rechnungs?|gutschrifts?|facture|avoir|factura|"
-    r"fattura|factuur)"
-)
-_WITHOUT, _WITH = (
-    r"(?:excl\w*|exkl|ex|before|without|w o|ohne|hors)",
-    r"(?:incl\w*|inkl|with|after)",
-)
-
-# In each list the first pattern that a label has decides. None stands for a look-alike.
-LABELS: tuple[tuple[str | None, str], ...] = (
-    (
-        "due_date",
-        r"due date|date due|payment due|pay by|faellig\w*|fallig\w*|zahlbar bis|echeance|"
-        r"vencimiento|scadenza|vervaldatum",
-    ),
-    (
-        "order",
-        rf"purchase order|\bp ?o\b|order {_NUMBER}|bestell(?:ung|nummer| ?nr)|bon de commande|"
-        rf"{_NUMBER} (?:de )?commande",
-    ),
-    (
-        None,
-        r"original|deliver|liefer|leistung|livraison|ship|order|customer|kunden|client|birth|"
-        r"expir|effective",
-    ),
-    (
-        "date",
-        rf"^(?:{_INVOICE} ?)?(?:date|datum|fecha|data)(?: (?:de |della )?(?:la )?{_INVOICE}|"
-        rf" of issue| d emission)?$|^issued?(?: date| on)?$|^date of (?:the )?{_INVOICE}",
-    ),
-    ("number", rf"^(?:tax )?{_INVOICE} ?{_NUMBER}?$|^{_NUMBER} (?:de |di )?{_INVOICE}$"),
-    ("iban", r"\biban\b"),
-    (
-        None,
-        rf"{_TAX} ?(?:{_NUMBER}|reg|ident|rate|satz)|qty|quantity|items?\b|saving|discount|"
-        r"rabatt|remise|point",
-    ),
-    ("rounding", r"^round\w*(?: adj\w*)?$|^adj\w*$|^rundung|^arrondi"),
-    (
-        "net",
-        r"sub ?total|zwischensumme|netto|^net\b(?! (?:total )?(?:a payer|payable|income|"
-        rf"sales))|\bht\b|{_WITHOUT} {_TAX}|imponib|subtotaal",
-    ),
-    (
-        "total",
-        rf"{_WITH} (?:of )?(?:\d+ )?{_TAX}|grand total|brutto|gross|\bttc\b|nett total|"
-        r"rounded total|total rounded",
-    ),
-    ("tax", rf"\b{_TAX}\b|steuerbetrag"),
-    (
-        "total",
-        r"^(?:invoice )?tota+le?\b|gesamt(?:betrag|summe)?|rechnungs(?:betrag|summe)|"
-        r"endbetrag|amount (?:due|payable)|net a payer",
-    ),
-    ("tendered", r"^cash|tender|gegeben|especes"),
-    ("change", r"^change|ruckgeld|rendu"),
-)
-HEADINGS: tuple[tuple[str | None, str], ...] = (
-    ("quantity", r"\bqty\b|quantit|menge\b(?! einheit)|anzahl|\bqte\b|cantidad|aantal|\bhours\b"),
-    ("description", r"descri|bezeichnung|beschreibung|designation|libelle|concepto|omschrijving"),
-    (
-        "unit_price",
-        r"unit (?:price|cost)|price (?:per|each)|einzelpreis|stuckpreis|preis einheit|"
-        r"unitaire|\bp u\b|unitario",
-    ),
-    (
-        "amount",
-        rf"amount|total|gesamt|betrag|entgelt|summe|montant|\bht\b|{_WITHOUT} {_TAX}|"
-        r"import[eo]|bedrag",
-    ),
-    (None, rf"\b{_NUMBER}\b|\b{_TAX}\b|code|\bpos\b"),
-    ("unit_price", r"price|\brate\b|preis|prix|precio|prezzo|prijs"),
-    ("description", r"\bitem|produ[ck]|artikel|article|service|leistung|\bname\b|details"),
-)
+Kind = Literal["date", "amount", "code", "text", "party", "column"]
 
 
-def folded(text: str) -> str:
-    """In lower case, without accents or punctuation."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:200].casefold()))
-    return " ".join(re.findall(r"[^\W_]+|#", plain))
+@dataclass(frozen=True)
+class Rule:
+    """A label must have one tag from each group of `needs`, and none outside it and `allows`."""
+
+    concept: str
+    kind: Kind
+    needs: str
+    allows: str = ""
+
+    def is_met(self, tags: Tags) -> bool:
+        return all(not tags.isdisjoint(group.split("|")) for group in self.needs.split())
+
+    def extras(self, tags: Tags) -> Tags:
+        return tags.difference(re.split("[ |]", f"{self.needs} {self.allows}"))
+
+
+_SUMS = "amount total invoice price item line order"
+_SIDES = "seller buyer receiver ship your company issue invoice contact details"
+
+# The first that fits decides. A look-alike, such as a date of birth, fits none.
+RULES = (
+    Rule("due_date", "date", "date due", f"pay terms net without discount final {_SUMS}"),
+    Rule("delivery_date", "date", "date ship", "item"),
+    Rule("order_date", "date", "date order", "your number"),
+    Rule("date", "date", "date", "invoice issue number time"),
+    Rule("change", "amount", "change", "amount due cash"),
+    Rule("total", "amount", "total rounding", f"{_SUMS} with tax due final"),
+    Rule("rounding", "amount", "rounding", "amount"),
+    Rule("carried", "amount", "carried", f"{_SUMS} sub net due page"),
+    Rule("net", "amount", "without tax", f"{_SUMS} net sub"),
+    Rule("total", "amount", "with tax amount", f"{_SUMS} gross final due pay paid net"),
+    Rule("subtotal", "amount", "sub", f"{_SUMS} net with without tax discount"),
+    Rule("total", "amount", "gross|final", f"{_SUMS} due pay paid"),
+    Rule("net", "amount", "net", f"{_SUMS} tax"),
+    Rule("tax", "amount", "tax", "amount total invoice due paid rate"),
+    Rule("due", "amount", "due amount|total", f"{_SUMS} pay net gross"),
+    Rule("discount", "amount", "discount", "amount total"),
+    Rule("shipping", "amount", "ship amount|fee", "total price"),
+    Rule("tip", "amount", "tip", "amount"),
+    Rule("fee", "amount", "fee", "amount total"),
+    Rule("tendered", "amount", "cash", "amount total paid pay"),
+    Rule("card", "amount", "card", "amount paid pay credit"),
+    Rule("total", "amount", "total", "amount invoice price order paid pay credit"),
+    Rule("paid", "amount", "paid|pay amount"),
+    Rule("total", "amount", "amount", "invoice credit"),
+    Rule("iban", "code", "iban", f"number bank account pay code {_SIDES}"),
+    Rule("bic", "code", "bic", f"number bank account pay code {_SIDES}"),
+    Rule("tax_id", "code", "tax_id", f"number tax registration {_SIDES}"),
+    Rule("tax_id", "code", "tax number|registration", f"number registration {_SIDES}"),
+    Rule("phone", "code", "phone", f"number {_SIDES}"),
+    Rule("fax", "code", "fax", f"number {_SIDES}"),
+    Rule("order", "code", "order", "number reference your buyer invoice"),
+    Rule("customer_number", "code", "buyer number|code", "your account"),
+    Rule("number", "code", "number", "invoice"),
+    Rule("email", "text", "email", f"address {_SIDES}"),
+    Rule("website", "text", "web", f"address {_SIDES}"),
+    Rule("currency", "text", "currency", "code invoice amount total"),
+    Rule("payment_terms", "text", "terms", "pay"),
+    Rule("payment_method", "text", "pay|cash method"),
+    Rule("time", "text", "time", "invoice issue"),
+    Rule("address", "party", "address", _SIDES),
+    Rule("name", "party", "seller|buyer|receiver|company", "name issue invoice details"),
+    Rule("name", "party", "ship name", "company"),
+)
+COLUMN_RULES = (
+    Rule("quantity", "column", "quantity", "item number total unit ship order invoice buyer"),
+    Rule("description", "column", "description", "item name line details"),
+    Rule("unit_price", "column", "unit price|amount|rate", "item net gross with without tax"),
+    Rule("discount", "column", "discount", "rate amount item line"),
+    Rule("amount", "column", "with|without tax", f"{_SUMS} net gross sub"),
+    Rule("tax_rate", "column", "tax rate", "item line"),
+    Rule("tax", "column", "tax", "amount total item line code"),
+    Rule("amount", "column", "total|sub", f"{_SUMS} net gross"),
+    Rule("amount", "column", "amount", "item line net gross"),
+    Rule("unit_price", "column", "price|rate", "item net gross"),
+    Rule("amount", "column", "net|gross", "item line"),
+    Rule("position", "column", "line", "number item"),
+    Rule("code", "column", "code|reference", "item number seller"),
+    Rule("code", "column", "item number", "seller"),
+    Rule("position", "column", "number"),
+    Rule("date", "column", "date", "item ship"),
+    Rule("unit", "column", "unit"),
+    Rule("description", "column", "item|name|details", "line"),
+)
+
+# A field of such a name takes its meaning from its description.
+_GENERAL = frozenset({"number", "date", "name", "address", "amount", "total", "company"})
+_CLAUSE = re.compile(r"[,;:(]|\. | (?:that|which|where|who|whose|when|as|if|in|e\.g)\b")
+_CONTAINERS = frozenset(
+    {"data", "header", "meta", "metadata", "fields", "summary", "totals", "amounts"}
+)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    concept: str
+    kind: Kind
+    side: str | None = None  # whose it is: `seller`, `buyer` or `receiver`
+    is_loose: bool = False  # the label has unknown words too
+
+
+@lru_cache(8192)
+def label_meaning(tags: Tags, kind: Kind | None = None) -> Meaning | None:
+    for rule in RULES:
+        if kind in (None, rule.kind) and rule.is_met(tags) and rule.extras(tags) <= {UNKNOWN}:
+            return Meaning(rule.concept, rule.kind, side_of(tags), UNKNOWN in tags)
+    return None
+
+
+def concept(label: str) -> str | None:
+    """Which sum a label names, such as `total`, `tax` or `rounding`. An amount due is a total."""
+    tags = tags_of(label)
+    meaning = label_meaning(tags, "amount") if tags - {"amount", UNKNOWN} else None
+    return meaning and ("total" if meaning.concept == "due" else meaning.concept)
+
+
+def side_of(tags: Tags) -> str | None:
+    if tags & {"receiver", "ship"}:
+        return "receiver"
+    if "seller" in tags or tags == {"from"}:
+        return "seller"
+    return "buyer" if tags & {"buyer", "your"} or tags == {"to"} else None
+
+
+def field_meaning(field: Field) -> Meaning | None:
+    """By its name, or by its description if the name is unknown or says little."""
+    path = [key for key in field.path[:-1] if key.lower() not in _CONTAINERS]
+    name = tags_of(Field((*path, field.path[-1]), {}).label) - {"details"}
+    subject = field.subject.lower()
+    described = tags_of(_CLAUSE.split(subject)[0]) if subject != field.label else frozenset()
+    if name and name <= DIRECTIONS:
+        return Meaning("name", "party", side_of(name))
+    if name <= _GENERAL and "other" in described:
+        return None
+    tried = [name | described, name] if name <= _GENERAL else [name, described]
+    if name <= _GENERAL and described - {UNKNOWN} - name:  # it narrows the name down
+        tried = [name | described, (name | described) - {UNKNOWN}]
+    for tags in filter(None, tried):
+        meaning = _typed_meaning(tags, field)
+        if meaning and not meaning.is_loose:
+            return Meaning(meaning.concept, meaning.kind, meaning.side or _whose(subject))
+    return None
+
+
+def _typed_meaning(tags: Tags, field: Field) -> Meaning | None:
+    if field.schema.get("format") == "date":
+        return label_meaning(tags | {"date"}, "date")
+    if field.kind in ("number", "integer"):
+        if "number" in tags:
+            return label_meaning(tags, "code")
+        return None if "rate" in tags else label_meaning(tags | {"amount"}, "amount")
+    if tags == {"invoice"} or tags == {"invoice", "reference"}:
+        return Meaning("number", "code")
+    if "due" in tags and "date" not in tags:
+        tags |= {"amount"}
+    return None if "rate" in tags else label_meaning(tags)
+
+
+def _whose(description: str) -> str | None:
+    """As in "the company that is being billed"."""
+    tags = tags_of(description)
+    return side_of(tags) or ("seller" if "issue" in tags else None)
 
 
 @lru_cache(4096)
-def concept(text: str, patterns: tuple[tuple[str | None, str], ...] = LABELS) -> str | None:
-    words = folded(text)
-    return next((name for name, pattern in patterns if re.search(pattern, words)), None)
-
-
-def concept_of(field: Field, patterns: tuple[tuple[str | None, str], ...] = LABELS) -> str | None:
-    """By its description, unless that is a question, and else by its name."""
-    subject = field.subject.partition(",")[0]
-    return concept(subject, patterns) or concept(field.label, patterns)
+def column_concept(tags: Tags, is_strict: bool = False) -> str | None:
+    """A heading often holds more than one thing, so only a field's name is matched strictly."""
+    rule = next((rule for rule in COLUMN_RULES if rule.is_met(tags)), None)
+    return None if rule is None or (is_strict and rule.extras(tags)) else rule.concept

@@ -2,13 +2,19 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 
 from mplug_docowl.answers.confidence import copied_confidence
 from mplug_docowl.answers.fields import Field, item_fields
-from mplug_docowl.answers.filling.filled import Filled
-from mplug_docowl.answers.filling.items import items_from
-from mplug_docowl.answers.filling.scalars import Labels
+from mplug_docowl.answers.filling.bill import Bill
+from mplug_docowl.answers.filling.filled import Filled, typed
+from mplug_docowl.answers.filling.headed import Headed
+from mplug_docowl.answers.filling.items import BAD_SUM, Items, items_from
+from mplug_docowl.answers.filling.lists import column_of, list_of
+from mplug_docowl.answers.filling.realigned import under_headings, without_headings
+from mplug_docowl.answers.filling.scalars import Scalars
+from mplug_docowl.answers.filling.tags import tags_of
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.lookup.stage import with_whole_tables
 from mplug_docowl.answers.notation import Notation
@@ -16,22 +22,25 @@ from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.parsing import assemble
 from mplug_docowl.protocol import Evidence, FieldSupport, FileRef
 from mplug_docowl.retrieval.ranking import Ranking
-from mplug_docowl.structure import Page, Table
+from mplug_docowl.structure import Page
 
 _FEW_PAGES, _PAGES_TRIED = 12, 3
+_MAX_UNREAD = 0.1  # the share of a page's lines up to which a value that is not found is absent
+_SENTENCE_WORDS = 9  # a line of so many is running text
+_NOT_LINES = frozenset({"tax", "pay", "discount"})  # an array of these is not the line items
 
 Supports = dict[str, FieldSupport]
 
 
-@dataclass
 class Source:
-    """Some pages of one file."""
+    """Some pages of one file. `is_whole` says that the request allows no others."""
 
-    file: FileRef
-    pages: Sequence[Page]
-    notation: Notation
-    labels: Labels
-    tables: list[Table]
+    def __init__(
+        self, file: FileRef, pages: Sequence[Page], locale: str | None, is_whole: bool
+    ) -> None:
+        self.file, self.pages = file, pages
+        self.notation = Notation.of("\n".join(page.text for page in pages), locale)
+        self._is_whole = is_whole
 
     @staticmethod
     def pages_for(inquiry: Inquiry, ranking: Ranking) -> tuple[PageRef, ...]:
@@ -44,48 +53,114 @@ class Source:
     @classmethod
     async def read(cls, inquiry: Inquiry, refs: Sequence[PageRef]) -> "Source":
         pages = await with_whole_tables(inquiry, refs)
-
-        def study() -> "Source":
-            notation = Notation.of("\n".join(page.text for page in pages), inquiry.locale)
-            return cls(
-                refs[0].file, pages, notation, Labels(pages, notation), assemble(pages).tables
-            )
-
-        return await asyncio.to_thread(study)
+        is_whole = len(pages) == len(inquiry.selected)
+        return await asyncio.to_thread(cls, refs[0].file, pages, inquiry.locale, is_whole)
 
     def fill(self, field: Field) -> tuple[object, Supports] | None:
-        """Its value, and the support of that and of each cell in it, by JSON Pointer."""
-        if field.kind != "array":
-            filled = self.labels.fill(field)
-            return (filled.value, {field.pointer: self._support(filled)}) if filled else None
-        properties = item_fields(field)
-        if not properties or not (items := items_from(self.tables, properties, self.notation)):
+        """Its value, and the support of that and of each part of it, by JSON Pointer."""
+        if field.kind == "array":
+            properties = item_fields(field)
+            return self._objects(field, properties) if properties else self._values(field)
+        filled = None if self._is_prose else self._scalars.fill(field)
+        return (filled.value, {field.pointer: self._support(filled)}) if filled else None
+
+    @cached_property
+    def _is_prose(self) -> bool:
+        """In running text, what looks like a label seldom is one. A bill's terms come after it."""
+        first = [line for row in self.pages[0].rows for line in row]
+        running = (x for block in self.pages[0].blocks if not block.table for x in block.rows)
+        lengths = (sum(len(line.text.split()) for line in row) for row in running)
+        in_sentences = sum(length for length in lengths if length >= _SENTENCE_WORDS)
+        if in_sentences <= 0.6 * sum(len(line.text.split()) for line in first):
+            return False
+        total = self._bill.sums.choice("total")
+        return not (self._bill.is_one and total and (total.is_checked or total.is_clear))
+
+    @cached_property
+    def _bill(self) -> Bill:
+        return Bill(self.pages, self.notation)
+
+    @cached_property
+    def _scalars(self) -> Scalars:
+        is_read = all(
+            page.source == "blank" or (page.rows and page.unread_share() < _MAX_UNREAD)
+            for page in self.pages
+        )
+        return Scalars(self.pages, self._bill, self.notation, self._is_whole and is_read)
+
+    @cached_property
+    def _tables(self) -> list[Headed]:
+        is_ocr = any(page.source == "ocr" for page in self.pages)
+        tables = [Headed.of(table, is_ocr) for table in assemble(self.pages).tables]
+        if self._bill.is_one and (lines := under_headings(self._bill.strips)):
+            tables.append(lines)
+        return tables
+
+    def _objects(self, field: Field, properties: list[Field]) -> tuple[object, Supports] | None:
+        if (items := self._items(field, properties)) is None:
             return None
         names = [each.path[-1] for each in properties]
         cells = {
-            replace(field, path=(*field.path, str(number), name)).pointer: self._support(filled)
-            for number, item in enumerate(items)
-            for name, filled in item.items()
+            _pointer(field, number, name): self._support(item.get(name, Filled()))
+            for number, item in enumerate(items.rows)
+            for name in names
+            if name in item
         }
-        value = [
-            {name: item[name].value if name in item else None for name in names} for item in items
-        ]
-        return value, {field.pointer: _together(cells.values())} | cells
+        whole = _together(cells.values(), [BAD_SUM] if items.adds_up is False else [])
+        value = [{name: item.get(name, Filled()).value for name in names} for item in items.rows]
+        return value, {field.pointer: whole} | cells
+
+    def _items(self, field: Field, properties: list[Field]) -> Items | None:
+        if tags_of(field.label) & _NOT_LINES:
+            others = [x for x in self._tables if not x.columns_of("quantity")]
+            return items_from(others, properties, set(), self.notation)
+        totals = self._bill.sums.line_totals() if self._bill.is_one else set()
+        items = items_from(self._tables, properties, totals, self.notation)
+        if totals and not (items and items.adds_up):
+            till = [without_headings(self._bill.strips)]
+            unheaded = items_from(till, properties, totals, self.notation)
+            if unheaded and unheaded.adds_up and not items:
+                return unheaded
+        return items
+
+    def _values(self, field: Field) -> tuple[object, Supports] | None:
+        schema = field.schema.get("items", {})
+        if not isinstance(schema, dict) or "$ref" in schema or self._is_prose:
+            return None
+        each = Field(field.path[-1:], schema | {"description": field.subject})
+        if each.needs_grammar or "properties" in schema:
+            return None
+        places = list_of(self.pages, each) or column_of(self._tables, each)
+        found = [typed(place, each, self.notation) for place in places]
+        if not (found := [filled for filled in found if filled.value is not None]):
+            return None
+        parts = {_pointer(field, n): self._support(filled) for n, filled in enumerate(found)}
+        return [x.value for x in found], {field.pointer: _together(parts.values(), [])} | parts
 
     def _support(self, filled: Filled) -> FieldSupport:
         evidence: list[Evidence] = [
-            PageRef(self.file, filled.page).evidence(filled.box, filled.text)
+            PageRef(self.file, place.page).evidence(place.box, place.text)
+            for place in filled.places
         ]
         if filled.value is None:
-            return FieldSupport(0.0, evidence, "quoted" if filled.text else "none", filled.review)
+            is_printed = any(place.text for place in filled.places)
+            return FieldSupport(0.0, evidence, "quoted" if is_printed else "none", filled.review)
         is_clear = filled.is_clear and not filled.review
         return FieldSupport(
-            copied_confidence(is_clear, self.pages, evidence), evidence, "quoted", filled.review
+            copied_confidence(is_clear, self.pages, evidence),
+            evidence,
+            "computed" if len(evidence) > 1 else "quoted",
+            filled.review,
         )
 
 
-def _together(cells: Iterable[FieldSupport]) -> FieldSupport:
+def _pointer(array: Field, number: int, *names: str) -> str:
+    return replace(array, path=(*array.path, str(number), *names)).pointer
+
+
+def _together(cells: Iterable[FieldSupport], review: list[str]) -> FieldSupport:
     parts = list(cells)
     evidence = [place for part in parts for place in part.evidence]
-    review = list(dict.fromkeys(reason for part in parts for reason in part.review))
-    return FieldSupport(min(part.confidence for part in parts), evidence, "quoted", review)
+    reasons = dict.fromkeys(reason for part in parts for reason in part.review)
+    confidence = min(part.confidence for part in parts)
+    return FieldSupport(confidence, evidence, "quoted", [*reasons, *review])

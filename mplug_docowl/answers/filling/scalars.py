@@ -1,128 +1,110 @@
-"""Single values by their labels. Amounts that add up are preferred to those that do not."""
+"""Single values: by what the field means on a bill, or by a label that has the field's own words."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from decimal import Decimal
-from itertools import pairwise, product
 
 from mplug_docowl.answers.fields import Field
-from mplug_docowl.answers.filling.concepts import concept, concept_of, folded
-from mplug_docowl.answers.filling.filled import Filled, typed
-from mplug_docowl.answers.notation import Notation, Unclear
-from mplug_docowl.structure import LabelledValue, Page
+from mplug_docowl.answers.filling import shapes
+from mplug_docowl.answers.filling.bill import Bill
+from mplug_docowl.answers.filling.concepts import Meaning, field_meaning
+from mplug_docowl.answers.filling.filled import Filled, Place, typed
+from mplug_docowl.answers.filling.glossary import CURRENCY_SIGNS
+from mplug_docowl.answers.filling.sums import Choice
+from mplug_docowl.answers.filling.tags import folded
+from mplug_docowl.answers.notation import Notation
+from mplug_docowl.retrieval.terms import terms
+from mplug_docowl.structure import Page
 
-CENT = Decimal("0.011")
-_AMOUNTS = ("net", "tax", "total", "rounding", "tendered", "change")
-_AMOUNT = re.compile(r"[^\w%]*(?:[A-Z]{1,3}\W*)?\d[\d.,' ]*[^\w%]*(?:[A-Z]{1,3})?")
-_DATE = re.compile(r"\d{1,4}([./-])\d\d?\1\d{2,4}|\d\d?[ -][^\W\d]{3,}[ -]\d{2,4}")
-_SHAPES: dict[str | None, str] = {
-    **dict.fromkeys(("date", "due_date"), r"\d\d?\D.*\d\d"),
-    **dict.fromkeys(("number", "order"), r"^\S*\d\S*$"),
-}
-_MAX_TRIED = 12
+BAD_IBAN = "the IBAN's check digits do not hold"
 
-
-@dataclass(frozen=True, eq=False)
-class _Found:
-    page: int
-    pair: LabelledValue
-    amount: Decimal | None = None
-
-    @property
-    def size(self) -> Decimal:
-        return abs(self.amount or Decimal())
+_ALIKE = {"due": "total", "paid": "total", "subtotal": "total", "net": "total"}
 
 
-class Labels:
-    def __init__(self, pages: Sequence[Page], notation: Notation) -> None:
-        self._notation = notation
-        self._by_concept: dict[str | None, list[_Found]] = defaultdict(list)
-        self._by_label: dict[str, list[_Found]] = defaultdict(list)
-        self._amounts: list[_Found] = []
+class Scalars:
+    """`is_whole` says that the pages are all there is, and that they could be read."""
+
+    def __init__(
+        self, pages: Sequence[Page], bill: Bill, notation: Notation, is_whole: bool
+    ) -> None:
+        self._bill, self._notation, self._is_whole = bill, notation, is_whole
+        self._by_label: dict[frozenset[str], list[Place]] = defaultdict(list)
         for page in pages:
             for pair in page.values:
-                self._by_label[folded(pair.label)].append(self._add(page.number, pair))
-            # Any two neighbours may be a label and its value, if the label is one that we know.
-            known = {pair.box for pair in page.values}
-            for a, b in (pair for row in page.rows for pair in pairwise(row)):
-                if b.box not in known:
-                    self._add(page.number, LabelledValue(a.text, b.text, a.box, b.box))
-        self._checked, self._adds_up = self._settle_amounts()
-
-    def _add(self, page: int, pair: LabelledValue) -> _Found:
-        name, amount = concept(pair.label), None
-        with suppress(Unclear):
-            amount = self._notation.number(pair.value) if _AMOUNT.fullmatch(pair.value) else None
-        found = _Found(page, pair, amount)
-        if amount is not None:
-            self._amounts.append(found)
-        if name in _AMOUNTS:
-            is_fit = amount is not None
-        else:
-            is_fit = bool(re.search(_SHAPES.get(name, r"\d"), pair.value))
-        if is_fit:
-            self._by_concept[name].append(found)
-        return found
-
-    def _settle_amounts(self) -> tuple[dict[str, _Found], bool]:
-        """Those that a sum bears out, and whether all three kinds are there and none does."""
-
-        def last(name: str) -> list[tuple[_Found, Decimal]]:
-            found = sorted(self._by_concept[name], key=lambda x: (x.page, x.pair.box[1]))
-            return [(x, x.amount) for x in found[::-1][:_MAX_TRIED] if x.amount is not None]
-
-        checked = {}
-        triples = list(product(last("net"), last("tax"), last("total")))
-        sums = [(n, t, s) for (n, a), (t, b), (s, c) in triples if abs(a + b - c) < CENT]
-        if sums:
-            best = max(sums, key=lambda found: found[2].size)
-            checked = dict(zip(("net", "tax", "total"), best, strict=True))
-        # The till's own sums come last: what was rounded, and what was paid less the change.
-        due = [a + b for (_, a), (_, b) in product(last("total"), last("rounding")) if b]
-        due += (abs(a) - abs(b) for (_, a), (_, b) in product(last("tendered"), last("change")))
-        for found in self._amounts:
-            if (
-                found.amount
-                and found.amount in due
-                and concept(found.pair.label) in ("total", None)
-            ):
-                checked["total"] = found
-        return checked, bool(sums) or not triples
+                self._by_label[_key(pair.label)].append(Place(pair.value, page.number, pair.box))
+        self._owners: dict[Place, str] = {}
 
     def fill(self, field: Field) -> Filled | None:
         """None leaves it to the model."""
-        name = concept_of(field)
-        if field.needs_grammar or (name in _AMOUNTS and field.kind == "string"):
-            name = None
-        own = self._by_label.get(folded(field.subject)) or self._by_label.get(folded(field.label))
-        found = [self._checked[name]] if name in self._checked else name and self._by_concept[name]
-        if field.needs_grammar or not (found := found or own):
+        meaning = field_meaning(field)
+        if field.needs_grammar and not (meaning and meaning.concept == "currency"):
             return None
-        if name == "date":  # "Invoice date" says more than "Date"
-            found = [x for x in found if len(folded(x.pair.label)) > 5] or found
-        is_clear = len({x.pair.value if x.amount is None else x.amount for x in found}) == 1
-        if not is_clear and name != "total":
+        filled = self._by_meaning(field, meaning) if meaning else None
+        if filled := filled or self._by_own_label(field):
+            if meaning and meaning.concept == "iban" and filled.value:
+                _check_iban(filled)
+            return filled if self._claim(filled, meaning, field) else None
+        return Filled() if meaning and self._is_absent(meaning) else None
+
+    def _by_meaning(self, field: Field, meaning: Meaning) -> Filled | None:
+        if not self._bill.is_one and meaning.concept != "iban":
             return None
-        best = max(found, key=lambda x: x.size)
-        text = best.pair.value
-        if name in ("date", "due_date") and (day := _DATE.search(text)):
-            text = day[0]
-        filled = typed(text, best.page, best.pair.box, field, self._notation)
-        if not text:  # the document has the field, and leaves it blank
-            filled.value = None
-        elif filled.value is None and not filled.review:
+        if meaning.kind == "amount":
+            choice = self._bill.sums.choice(meaning.concept)
+            return choice and self._amount(field, choice)
+        if (found := self._bill.find(meaning)) is None:
             return None
-        filled.is_clear &= is_clear
-        if name in ("net", "tax", "total") and not self._adds_up and name not in self._checked:
-            filled.review.append("the net amount and the tax do not add up to the total")
-        if name == "iban" and text and not _is_iban(text):
-            filled.review.append("the IBAN's check digits do not hold")
+        filled = self._typed(Place.of(found.span), field, found.is_clear)
+        if meaning.concept == "currency" and not field.subject.count("symbol"):
+            code = CURRENCY_SIGNS.get(found.span.text, found.span.text)
+            is_allowed = code in field.schema.get("enum", [code])
+            return Filled(code, (Place.of(found.span),), found.is_clear) if is_allowed else None
         return filled
 
+    def _amount(self, field: Field, choice: Choice) -> Filled | None:
+        places = tuple(Place.of(part.pair.value) for part in choice.parts)
+        if len(places) == 1:
+            filled = self._typed(places[0], field, choice.is_clear)
+        else:
+            value = str(choice.value) if field.kind == "string" else float(choice.value)
+            filled = Filled(value, places, choice.is_clear)
+        if filled:
+            filled.is_checked = choice.is_checked
+            filled.review += choice.review
+        return filled
 
-def _is_iban(text: str) -> bool:
-    chars = re.sub("[^A-Z0-9]", "", text.upper())[:40]
-    return bool(chars) and int("".join(str(int(c, 36)) for c in chars[4:] + chars[:4])) % 97 == 1
+    def _by_own_label(self, field: Field) -> Filled | None:
+        keys = filter(None, (_key(field.subject), _key(field.label)))
+        places = next(filter(None, map(self._by_label.get, keys)), [])
+        if len({place.text for place in places}) != 1:
+            return None
+        if not places[0].text:  # the document has the field, and leaves it blank
+            return Filled(None, (places[0],))
+        return self._typed(places[0], field, is_clear=True)
+
+    def _typed(self, place: Place, field: Field, is_clear: bool) -> Filled | None:
+        filled = typed(place, field, self._notation, is_clear)
+        return None if filled.value is None and not filled.review else filled
+
+    def _claim(self, filled: Filled, meaning: Meaning | None, field: Field) -> bool:
+        """False if a field of another meaning already has that very text."""
+        owner = _ALIKE.get(meaning.concept, meaning.concept) if meaning else field.label
+        return all(self._owners.setdefault(place, owner) == owner for place in filled.places)
+
+    def _is_absent(self, meaning: Meaning) -> bool:
+        if not self._is_whole:
+            return False
+        is_silent = self._bill.is_one and self._bill.is_silent_on(meaning)
+        return is_silent or not self._bill.has_shape(meaning.concept)
+
+
+def _key(label: str) -> frozenset[str]:
+    """The same for "Date of birth" and `birth_date`."""
+    words = Field((folded(label).replace("#", "number"),), {}).label
+    return frozenset(terms(words))
+
+
+def _check_iban(filled: Filled) -> None:
+    match = shapes.PATTERNS["iban"].search(filled.places[0].text.upper())
+    filled.is_checked = bool(match and shapes.has_iban_digits(match[0]))
+    if not filled.is_checked:
+        filled.review.append(BAD_IBAN)

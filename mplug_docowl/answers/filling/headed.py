@@ -1,0 +1,101 @@
+"""A table as headings over rows, and which of its columns a field asks for."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from mplug_docowl.answers.fields import Field
+from mplug_docowl.answers.filling.concepts import column_concept
+from mplug_docowl.answers.filling.filled import Place
+from mplug_docowl.answers.filling.tags import UNKNOWN, Tags, tags_of
+from mplug_docowl.retrieval.terms import terms
+from mplug_docowl.structure import Table
+
+Cells = dict[int, Place]  # by column
+
+_MONEY = ("amount", "unit_price")
+
+
+@dataclass(frozen=True)
+class Headed:
+    headings: dict[int, str]  # by column
+    rows: list[Cells]
+    caption: str = ""
+    is_ocr: bool = False
+
+    @classmethod
+    def of(cls, table: Table, is_ocr: bool) -> "Headed":
+        rows: dict[int, Cells] = defaultdict(dict)
+        for cell in table.cells:
+            if cell.row >= table.num_heading_rows and cell.row not in table.section_rows:
+                rows[cell.row][cell.column] = Place(cell.text, cell.page, cell.box)
+        # Of the columns under a wide heading, only those in which the first cells start count.
+        used = {column for cells in list(rows.values())[:2] for column in cells}
+        headings: dict[int, str] = defaultdict(str)
+        for cell in (cell for cell in table.cells if cell.row < table.num_heading_rows):
+            columns = range(cell.column, cell.column + cell.column_span)
+            for column in [x for x in columns if x in used] or columns:
+                headings[column] = f"{headings[column]} {cell.text}".strip()
+        return cls(dict(headings), list(rows.values()), table.caption, is_ocr)
+
+    def tags(self, column: int) -> Tags:
+        return tags_of(self.headings[column], self.is_ocr)
+
+    @cached_property
+    def concepts(self) -> dict[int, str | None]:
+        found = {column: column_concept(self.tags(column)) for column in sorted(self.headings)}
+        # With no column of amounts, the last price that is not said to be a unit's is the line's.
+        prices = [x for x in found if self.tags(x) & {"price", "total"} and found[x] != "quantity"]
+        if prices and "amount" not in found.values() and "unit" not in self.tags(prices[-1]):
+            found[prices[-1]] = "amount"
+        return found
+
+    def columns_of(self, concept: str) -> list[int]:
+        return [column for column, own in self.concepts.items() if own == concept]
+
+    def match(self, fields: Sequence[Field]) -> dict[str, int]:
+        """Each field's column, by the field's name. A column serves one field."""
+        # Of two that fit alike, the later is the line's final amount.
+        fits = [
+            (self._fit(field, column), column, -number)
+            for number, field in enumerate(fields)
+            for column in self.headings
+        ]
+        taken: dict[str, int] = {}
+        for fit, column, number in sorted(fits, reverse=True):
+            name = fields[-number].path[-1]
+            if fit and name not in taken and column not in taken.values():
+                taken[name] = column
+        return taken
+
+    def _fit(self, field: Field, column: int) -> float:
+        heading = set(terms(self.headings[column]))
+        fit = max(_overlap(heading, set(terms(text))) for text in (field.label, field.subject))
+        fit = fit if fit >= 0.5 else 0.0
+        wanted, tags = _concept_of(field)
+        own = self.concepts[column]
+        if wanted and wanted == own:
+            clash = _taxing(tags) * _taxing(self.tags(column))
+            return 1 + fit + 0.2 * _overlap(tags, self.tags(column)) + 0.7 * clash
+        if wanted == "tax_rate" and own == "tax":
+            return 1.0 if any("%" in x[column].text for x in self.rows[:9] if column in x) else 0.0
+        if wanted in _MONEY and own in _MONEY:  # a bare "price" may be either
+            return 0.5 * (tags == {"price"} or self.tags(column) == {"price"})
+        return 0.0 if wanted and own and fit < 1 else fit
+
+
+def _concept_of(field: Field) -> tuple[str | None, Tags]:
+    name, described = tags_of(field.label), tags_of(field.subject.partition(",")[0])
+    if concept := column_concept(name, is_strict=True):
+        return concept, name | described - {UNKNOWN}
+    return column_concept(described, is_strict=True), described
+
+
+def _taxing(tags: Tags) -> int:
+    """1 for an amount with its tax, -1 for one without, and 0 if it does not say."""
+    return bool(tags & {"gross", "with"}) - bool(tags & {"net", "without"})
+
+
+def _overlap(a: set[str] | Tags, b: set[str] | Tags) -> float:
+    return len(a & b) / max(len(a | b), 1)

@@ -1,0 +1,102 @@
+"""Values that are known by their form."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+
+from mplug_docowl.answers.filling.strips import Span
+from mplug_docowl.answers.filling.glossary import CURRENCY_CODES
+from mplug_docowl.answers.filling.tags import UNKNOWN, tags_of
+from mplug_docowl.answers.notation import Notation, Unclear
+
+_MAX_CHARS = 300  # of a span that is searched
+_CURRENCY = rf"(?:(?:US|[ACRS])?[$€£¥₹]|(?<![A-Za-z])(?:{CURRENCY_CODES}|RM|Rs\.?|kr\.?|zł))"
+_MINUS = "[-\u2212\u2013]"
+_CENTS = r"\d{1,3}(?: \d{3}){1,4},\d\d|\d{1,3}(?:[.,'\u2019]\d{2,3}){0,4}[.,]\d\d|\d{0,12}[.,]\d\d"
+_FIGURE = r"\d{1,12}(?:[.,'\u2019]\d{2,4}){0,5}"
+_AMOUNT = re.compile(
+    rf"(?:\(|(?<!\w){_MINUS})?"
+    rf"(?:{_CURRENCY} ?{_MINUS}?(?:{_CENTS}|{_FIGURE})"
+    rf"|(?<![\w.,/-])(?:{_CENTS}|{_FIGURE}(?= ?{_CURRENCY}(?! ?\d)))|(?<={_MINUS})(?<!\w.)(?:{_CENTS}))"
+    rf"(?![.,/:]?\d| ?%)(?: ?{_CURRENCY}(?! ?\d))?(?:\)|{_MINUS}(?!\w))?"
+)
+_ONLY_AMOUNT = re.compile(
+    rf"[(]?{_MINUS}? ?(?:{_CURRENCY} ?)?{_MINUS}?[1-9]\d{{0,2}}(?:[., '\u2019]?\d{{3}}){{0,3}}"
+    rf"(?:[.,]\d{{1,4}})?(?: ?{_CURRENCY})?(?:\)|{_MINUS})?"
+)
+_LOST_POINT = re.compile(r"-?\d{1,6} \d\d")
+_MONTH = r"[^\W\d_]{3,12}\.?"
+_DATE = re.compile(
+    r"(?<![\d/-])(?<!\d[.,])(?:\d{4}([./-])\d\d?\1\d\d?(?!\d)"
+    r"|\d\d?([./-]) ?\d\d?\2 ?(?:19|20)\d\d"
+    r"|(?<![A-Z])\d\d?([./-]) ?\d\d?\3 ?\d\d(?![\d/-]|[.,]\d)"
+    rf"|\d\d?(?:st|nd|rd|th|er|\.)?[ /-]?(?:of |de )?{_MONTH}[ ,/-]{{0,2}}(?:de )?(?:\d{{4}}|\d\d\b)"
+    rf"|\b{_MONTH} ?\d\d?(?:st|nd|rd|th)?(?:, ?| )\d{{4}})"
+)
+_CODE = re.compile(r"(?<![\w/-])(?:[A-Z]{1,4}[ -](?=\d))?[\w/.-]{0,30}\d(?:[\w/.-]{0,30}\w)?")
+
+PATTERNS = {
+    "iban": re.compile(r"(?<![A-Z\d])[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3}\b)?"),
+    "bic": re.compile(r"\b[A-Z]{6}[A-Z\d]{2}(?:[A-Z\d]{3})?\b"),
+    "email": re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z][\w-]{1,62}){1,4}"),
+    "website": re.compile(r"(?i)(?:https?://|www\.)[\w./-]{3,200}[\w/]"),
+    "phone": re.compile(r"[+(]{0,2}\d(?:[ ()./-]{0,3}\d){6,14}"),
+    "tax_id": re.compile(r"(?:\b[A-Z]{1,3}[ -]?)?\d(?:[A-Z\d/.-]| (?=\d)){5,20}[A-Z\d]"),
+    "time": re.compile(r"(?<![\d:])[0-2]?\d:[0-5]\d(?::[0-5]\d)?(?: ?[AaPp][Mm])?"),
+    "currency": re.compile(_CURRENCY + "(?![A-Za-z])"),
+}
+PATTERNS["fax"] = PATTERNS["phone"]
+
+
+def matches(shape: str, span: Span) -> Iterator[re.Match[str]]:
+    return PATTERNS[shape].finditer(span.text[:_MAX_CHARS])
+
+
+def dates(span: Span) -> Iterator[re.Match[str]]:
+    """Whichever of day and month comes first."""
+    readers = (Notation(is_day_first=True), Notation(is_day_first=False))
+    for match in _DATE.finditer(span.text[:_MAX_CHARS]):
+        if any(reader.date(match[0]) for reader in readers):
+            yield match
+
+
+def amounts(span: Span) -> list[re.Match[str]]:
+    """Among other words, a figure is an amount only if it has cents or a currency."""
+    whole = _ONLY_AMOUNT.fullmatch(span.text) or _LOST_POINT.fullmatch(span.text)
+    return [whole] if whole else list(_AMOUNT.finditer(span.text[:_MAX_CHARS]))
+
+
+def codes(span: Span) -> Iterator[re.Match[str]]:
+    """Capitals and a space may begin one, as in "CS 678", unless they are its label, as PO is."""
+    text = span.text[:_MAX_CHARS]
+    for match in _CODE.finditer(text):
+        start, space, _ = match[0].partition(" ")
+        is_label = space and tags_of(start) != {UNKNOWN}
+        yield _CODE.search(text, match.start() + len(start)) or match if is_label else match
+
+
+def has_cents(text: str) -> bool:
+    return bool(re.search(r"[.,]\d\d(?!\d)", text))
+
+
+def with_its_point(text: str) -> str:
+    """On a faint print, OCR takes a decimal point for a space. No notation groups two last digits."""
+    return text.replace(" ", ".") if _LOST_POINT.fullmatch(text) else text
+
+
+def figure(text: str, notation: Notation) -> Decimal | None:
+    """None too if it has two readings."""
+    with suppress(Unclear):
+        return notation.number(with_its_point(text))
+    return None
+
+
+def could_be_iban(text: str) -> bool:
+    """A long code may start as one does, but is not printed in fours."""
+    return has_iban_digits(text) or text.count(" ") > 2
+
+
+def has_iban_digits(text: str) -> bool:
+    chars = text.replace(" ", "")
+    return int("".join(str(int(char, 36)) for char in chars[4:] + chars[:4])) % 97 == 1

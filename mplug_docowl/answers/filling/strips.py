@@ -1,0 +1,113 @@
+"""A page as it is printed, line by line across its whole width.
+
+On invoices and receipts, blocks and tables are often cut in ways that part a label from its value.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from mplug_docowl.answers.filling.tags import Tags, tags_of
+from mplug_docowl.documents.geometry import Rect, union
+from mplug_docowl.structure import Box, Page, Word
+
+_WIDE_GAP = 1.0  # in heights of the text
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """Words that belong together."""
+
+    text: str
+    words: tuple[Word, ...]
+    page: Page
+
+    @classmethod
+    def of(cls, words: Sequence[Word], page: Page) -> "Span":
+        return cls(" ".join(word.text for word in words), tuple(words), page)
+
+    @classmethod
+    def at(cls, text: str, box: Box, page: Page) -> "Span":
+        return cls(text, (Word(text, box),), page)
+
+    @cached_property
+    def box(self) -> Box:
+        return union(word.box for word in self.words)
+
+    @cached_property
+    def rect(self) -> Rect:
+        return _in_pixels(self.box, self.page)
+
+    @property
+    def tags(self) -> Tags:
+        return tags_of(self.text, self.page.source == "ocr")
+
+    def part(self, start: int, end: int | None = None) -> "Span":
+        """Some of its characters, in the place of the words that hold them."""
+        end = len(self.text) if end is None else end
+        held, position = [], 0
+        for word in self.words:
+            position = max(self.text.find(word.text, position), 0) + len(word.text)
+            if position > start and position - len(word.text) < end:
+                held.append(word)
+        return Span(self.text[start:end].strip(), tuple(held) or self.words, self.page)
+
+
+Strip = tuple[Span, ...]
+
+
+def joined(spans: Sequence[Span], separator: str = " ") -> Span:
+    words = tuple(word for span in spans for word in span.words)
+    return Span(separator.join(span.text for span in spans), words, spans[0].page)
+
+
+def strips_of(page: Page) -> list[Strip]:
+    """From the top down, and each from left to right."""
+    levels: list[list[Span]] = []
+    for span in sorted(_spans(page), key=lambda span: span.rect.y):
+        if levels and _is_level(levels[-1][0].rect, span.rect):
+            levels[-1].append(span)
+        else:
+            levels.append([span])
+    return [tuple(sorted(level, key=lambda span: span.rect.left)) for level in levels]
+
+
+def next_in_line(span: Span, strips: Sequence[Strip], reach: float) -> tuple[int, Span] | None:
+    """The first span of these strips that stands over or under it, and which strip has it.
+
+    `reach` is the widest gap between the two, in heights of the text.
+    """
+    for index, strip in enumerate(strips):
+        other = max(strip, key=lambda other: other.rect.overlap_x(span.rect))
+        gap = -other.rect.overlap_y(span.rect)
+        if other.page is not span.page or gap > reach * max(span.rect.height, other.rect.height):
+            break
+        if other.rect.overlap_x(span.rect) > 0:
+            return index, other
+    return None
+
+
+def _is_level(first: Rect, other: Rect) -> bool:
+    return other.y - first.y < 0.55 * min(first.height, other.height)
+
+
+def _in_pixels(box: Box, page: Page) -> Rect:
+    width, height = page.size
+    return Rect(box[0] * width, box[1] * height, box[2] * width, box[3] * height)
+
+
+def _spans(page: Page) -> Iterator[Span]:
+    """A table's cell may hold several printed lines."""
+    for line in (line for row in page.rows for line in row if line.words):
+        rects = [_in_pixels(word.box, page) for word in line.words]
+        start = 0
+        for index in range(1, len(rects)):
+            before, after = rects[index - 1 : index + 1]
+            height = max(before.height, after.height)
+            if (
+                abs(after.y - before.y) > height / 2
+                or -after.overlap_x(before) > _WIDE_GAP * height
+            ):
+                yield Span.of(line.words[start:index], page)
+                start = index
+        yield Span.of(line.words[start:], page)
