@@ -10,15 +10,14 @@ from itertools import groupby
 from pathlib import Path
 from statistics import mean
 from typing import Any
-from unittest.mock import patch
 
 from tqdm import tqdm
 
 from benchmarks import evalset
+from benchmarks.calibration import recorded_signs
 from benchmarks.evalset import Question
 from benchmarks.stock import Stock
 from mplug_docowl import DocumentQA
-from mplug_docowl.answers import search
 from mplug_docowl.options import DEFAULT_MODEL
 
 Row = dict[str, Any]
@@ -37,11 +36,9 @@ def stock_answers(model: str, questions: list[Question], saved: Path) -> dict[st
 
 
 def ask(qa: DocumentQA, question: Question, detail: Any) -> Row:
-    """Each page's candidate is kept too, for `benchmarks.calibration`."""
-    with patch.object(search, "Finding", wraps=search.Finding) as made:
+    with recorded_signs() as signs:
         result = qa.ask(question.file, question.question, detail=detail)
-    tried = [search.Finding(*call.args) for call in made.call_args_list]
-    pages = question.evidence_pages
+    pages, is_right = question.evidence_pages, question.score(result.answer) >= evalset.RIGHT
     return {
         "id": question.id,
         "kind": question.kind,
@@ -53,7 +50,8 @@ def ask(qa: DocumentQA, question: Question, detail: Any) -> Row:
         "is_extractive": question.is_extractive,
         "has_box": any(evalset.holds(place.text, result.answer) for place in result.evidence),
         "rank": next((i for i, page in enumerate(result.pages_ranked, 1) if page in pages), 99),
-        "tried": [{"score": question.score(f.answer), "signs": vars(f.signs)} for f in tried],
+        "basis": result.basis,
+        "judged": [(signs[result.confidence], is_right)] if result.answer else [],
     }
 
 
@@ -81,11 +79,12 @@ def main() -> None:
     parser.add_argument("--detail", default="auto")
     parser.add_argument("--options", type=json.loads, default={})
     parser.add_argument("--output", type=Path, default=Path("benchmarks/results/accuracy.json"))
+    parser.add_argument("--stock", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
     args.output.parent.mkdir(parents=True, exist_ok=True)
     questions = evalset.load(args.evalset, args.kinds.split(","))
     saved = args.output.with_name(f"stock-{Path(args.model).name}.json")
-    stock = stock_answers(args.model, questions, saved)
+    stock = stock_answers(args.model, questions, saved) if args.stock else {}
     with (
         tempfile.TemporaryDirectory() as cache,
         DocumentQA(args.model, **{"cache_dir": cache} | args.options) as qa,

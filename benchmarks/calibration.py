@@ -1,27 +1,40 @@
-"""Fits the confidence weights to a run of `benchmarks.accuracy`, leaving out one file at a time."""
+"""Fits the confidence weights to runs of `benchmarks.paperwork` and `benchmarks.accuracy`.
+
+Files that were set aside are never fitted to. The others are left out one at a time.
+"""
 
 import argparse
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.evalset import RIGHT, auroc
-from mplug_docowl.answers.confidence import WEIGHTS
+from benchmarks.evalset import auroc
+from mplug_docowl.answers.confidence import WEIGHTS, Signs
 
-RIDGE = 0.3
-
-
-def signs_of(candidates: list[dict[str, Any]]) -> np.ndarray:
-    return np.array([[candidate["signs"][name] for name in WEIGHTS] for candidate in candidates])
+RIDGE, SURE = 0.3, 0.9
 
 
-def fit(rows: list[dict[str, Any]]) -> np.ndarray:
+@contextmanager
+def recorded_signs() -> Iterator[dict[float, dict[str, float]]]:
+    """The signs behind each confidence that is worked out meanwhile, by that confidence."""
+    signs, original = {}, vars(Signs)["confidence"].fget
+
+    def confidence(self: Signs) -> float:
+        signs[original(self)] = asdict(self)
+        return original(self)
+
+    with patch.object(Signs, "confidence", property(confidence)):
+        yield signs
+
+
+def fit(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Logistic regression by Newton's method."""
-    candidates = [candidate for row in rows for candidate in row["tried"]]
-    x, y = signs_of(candidates), np.array([c["score"] >= RIGHT for c in candidates])
-    weights = np.zeros(len(WEIGHTS))
+    weights = np.zeros(x.shape[1])
     for _ in range(25):
         p = 1 / (1 + np.exp(-x @ weights))
         curvature = (x.T * p * (1 - p)) @ x + RIDGE * np.eye(len(weights))
@@ -29,20 +42,32 @@ def fit(rows: list[dict[str, Any]]) -> np.ndarray:
     return weights
 
 
+def report(name: str, logits: np.ndarray, y: np.ndarray) -> None:
+    p = 1 / (1 + np.exp(-logits))
+    print(f"{name}: AUROC {auroc(p.tolist(), y.tolist()):.3f} over {len(y)} values")
+    for low, high in ((0, 0.5), (0.5, 0.7), (0.7, SURE), (SURE, 1.1)):
+        kept = y[(low <= p) & (p < high)]
+        print(f"  from {low}: {kept.sum()} of {len(kept)} are right")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, nargs="?", default="benchmarks/results/accuracy.json")
-    rows = json.loads(parser.parse_args().run.read_text())
-    held_out, is_right = [], []
-    for row in rows:
-        logits = signs_of(row["tried"]) @ fit([r for r in rows if r["file"] != row["file"]])
-        held_out.append(1 / (1 + np.exp(-logits.max())))
-        is_right.append(row["tried"][logits.argmax()]["score"] >= RIGHT)
-    print("weights:", dict(zip(WEIGHTS, fit(rows).round(2).tolist(), strict=True)))
-    print(f"cross-validated AUROC: {auroc(held_out, is_right):.3f} over {len(rows)} answers")
-    for threshold in (0, 0.5, 0.7, 0.8):
-        kept = [right for p, right in zip(held_out, is_right, strict=True) if p >= threshold]
-        print(f"confidence from {threshold}: {sum(kept)} of {len(kept)} are right")
+    parser.add_argument("runs", type=Path, nargs="+")
+    rows = [row for run in parser.parse_args().runs for row in json.loads(run.read_text())]
+    values = [(row, *judged) for row in rows for judged in row["judged"]]
+    x = np.array([[signs[name] for name in WEIGHTS] for _, signs, _ in values], float)
+    y = np.array([is_right for _, _, is_right in values])
+    files = np.array([row["file"] for row, _, _ in values])
+    seen = np.array([not row.get("is_aside") for row, _, _ in values])
+    weights = fit(x[seen], y[seen])
+    print("weights:", dict(zip(WEIGHTS, weights.round(2).tolist(), strict=True)))
+    logits = x @ weights
+    for file in set(files[seen]):
+        others = seen & (files != file)
+        logits[files == file] = x[files == file] @ fit(x[others], y[others])
+    report("cross-validated", logits[seen], y[seen])
+    if not seen.all():
+        report("set aside", logits[~seen], y[~seen])
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ import numpy as np
 import pdfplumber
 from PIL import Image
 
+from benchmarks.paperwork import set_aside
 from mplug_docowl import DocumentQA
 from mplug_docowl.documents.formats import dispatch
 from mplug_docowl.documents.geometry import Rect
@@ -32,12 +33,11 @@ from mplug_docowl.system.child import turn_off_telemetry
 def tables(qa: DocumentQA, folder: Path) -> None:
     judge = runpy.run_path(str(folder / "score.py"))["judge"]
     cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text("utf-8").splitlines()]
-    documents = {case["id"]: case["file"].rsplit("-", 1)[0] for case in cases if "tables" in case}
-    aside = sorted(set(documents.values()))[2::3]
+    aside = set_aside(cases)
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for case in (case for case in cases if "tables" in case):
         answer = qa.ask(folder / case["file"], task="markdown").answer
-        for part in ("all", "set aside" if documents[case["id"]] in aside else "seen"):
+        for part in ("all", "set aside" if case["id"] in aside else "seen"):
             totals[case["suite"], part].update(judge(case, {"answer": answer})[0][""], pages=1)
     for (suite, part), x in sorted(totals.items()):
         score = 2 * x["right"] / (x["given"] + x["labelled"])

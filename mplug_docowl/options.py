@@ -21,6 +21,7 @@ from pydantic import (
 
 from mplug_docowl.engine_options import EngineOptions
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.text_models.text_process import OFF
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
@@ -66,6 +67,10 @@ class Options(BaseModel):
     """Languages whose script needs Tesseract, by their codes, such as ru or ara+heb."""
     locale: str | None = None
     """Such as de_DE. It settles 1.234 and 01/02/2024 where a document's other values do not."""
+    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    """The BERT cross-encoder that ranks passages: a name on the hub, a folder, or none."""
+    span_model: str = "deepset/tinyroberta-squad2"
+    """The BERT or RoBERTa model that finds the answer in a passage: a name, a folder, or none."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
     global_tile: bool | None = None
@@ -154,6 +159,12 @@ class Options(BaseModel):
             return code
 
         return tuple(map(spelt_out, re.split("[+,]", self.ocr_language.lower())))
+
+    @property
+    def text_models(self) -> list[str]:
+        """Those that could be used."""
+        names = [] if self.exact else [self.rerank_model, self.span_model]
+        return [name for name in names if name != OFF]
 
     def check_limit(self, setting: str, count: int, what: str) -> None:
         if count > (limit := getattr(self, setting)):

@@ -13,6 +13,7 @@ from mplug_docowl.documents.resources import Resources
 from mplug_docowl.generation import BY_AREA, ModelProfile, Picture, Scores
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Candidate, Done, FileRef, Request, Token, Turn, Usage
+from mplug_docowl.session import Session
 from mplug_docowl.structure import WHOLE_PAGE, Block, Line, Page, Word, row_text
 
 PROFILE = ModelProfile("scripted", BY_AREA)
@@ -36,6 +37,9 @@ class ScriptedModel:
 
     async def load(self, emit):
         return self.profile
+
+    async def unload(self):
+        self.prompts.clear()
 
     def degrade(self, reason):
         self.degraded.append(reason)
@@ -61,6 +65,12 @@ class ScriptedModel:
                     raise reply
                 return (reply, 0.9) if isinstance(reply, str) else reply
         raise AssertionError(f"the script has nothing for {text_of(prompt)!r}")
+
+
+def session_with(model, **options):
+    """Real files, helpers and text models around a scripted model."""
+    with patch("mplug_docowl.session.create_model", return_value=model):
+        return Session("scripted", **{"disk_cache_mb": 0} | options)
 
 
 def page_of(rows, size=(1000, 1000), number=1):
@@ -97,7 +107,8 @@ def run(model, files, question="", kind="ask", detail="auto", options=None, **re
 
     refs = [FileRef(f"id-{name}", name, name, detail) for name in files]
     request = Request(kind, (Turn("user", (*refs, question)),), **request)
-    resources, events = Resources(Options(disk_cache_mb=0, **options or {})), []
+    plain = {"disk_cache_mb": 0, "rerank_model": "none", "span_model": "none"}
+    resources, events = Resources(Options(**plain | (options or {}))), []
 
     async def work():
         try:

@@ -11,8 +11,8 @@ from transformers import AutoModelForImageTextToText, Idefics3Processor
 
 from benchmarks import checkpoints, drawing
 from mplug_docowl.generation import Message, Picture
+from mplug_docowl.hub import find_model
 from mplug_docowl.models.family import Slot
-from mplug_docowl.models.hub import find_model
 from mplug_docowl.models.idefics3.tiling import WHOLE, thrifty_cut
 from mplug_docowl.models.tiles import stretch
 from tests.helpers import CHART, INVOICE, Bench, embed, greedy_logits, load

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 
 from PIL import Image
 
@@ -16,6 +17,7 @@ from mplug_docowl.protocol import Sampling
 from mplug_docowl.supervisor.factory import create_model
 from mplug_docowl.system.child import turn_off_telemetry
 from mplug_docowl.system.lock import find_drift, lock_path
+from mplug_docowl.text_models.text_process import NoTextModel, TextModels
 from worker.settings import ModelSettings
 
 _TIMEOUT_S = 300
@@ -66,6 +68,9 @@ class Doctor(ModelSettings):
         for name in self.model if self.model_url else ():
             problem = asyncio.run(self._server_problem(name))
             yield f"{name} answers about a picture", problem, "check --model-url and its server"
+        if self.text_models:
+            problem = asyncio.run(self._text_problem())
+            yield "the text models read a sentence", problem, "run `docowl pull`, or name others"
         if has_torch and not self.model_url:
             output, problem = _python("-m", "mplug_docowl.engine.selftest", self.device, self.dtype)
             yield from map(json.loads, output.splitlines())
@@ -83,6 +88,14 @@ class Doctor(ModelSettings):
         except DocOwlError as error:
             return error.message
         return None
+
+    async def _text_problem(self) -> str | None:
+        models = TextModels(self.rerank_model, self.span_model, self.decode_timeout)
+        for call in (models.relevance, models.guesses):
+            with suppress(NoTextModel):
+                await call("When is it due?", ["It is due in May."])
+        await models.rest()
+        return "; ".join(models.problems) or None
 
     def _write_problem(self) -> str | None:
         try:

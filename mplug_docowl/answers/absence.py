@@ -1,59 +1,55 @@
 """Whether a document says nothing on what a question is about."""
 
 import asyncio
-import math
-import re
+from statistics import fmean
 
-from mplug_docowl.answers.inquiry import Inquiry, by_file
-from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.notation import Notation
+from mplug_docowl.answers import topics
+from mplug_docowl.answers.copying import figure_share
+from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.search import with_last_turn
-from mplug_docowl.documents.page import PageRef
+from mplug_docowl.retrieval.ranking import Ranking
 from mplug_docowl.structure import Page
 
-_MAX_WORDS = 12
-_MIN_PAGE_WORDS = 20
-_DENIAL = 0.85  # its belief in "no"; below this it also denies what is there in other words
+_CHECKS = (
+    "Does this page mention {topic}? Answer yes or no.",
+    'Question: "{question}" Is the answer to this question on this page? Answer yes or no.',
+)
+_MAX_TOPIC_WORDS, _NUM_PAGES = 12, 3
+_MIN_PAGE_WORDS, _MAX_UNREAD = 10, 0.1
+_MAX_COVERAGE = 0.5
+# The model's log-odds of "no" must pass a bar, which rises with each sign that the thing is there.
+_BAR, _BAR_PER_COVERAGE, _BAR_FOR_A_FIGURE = 0.2, 3.0, 0.8
+_LARGE_FIGURE = 0.3
 
 
-async def is_unsaid(inquiry: Inquiry, ref: PageRef, question: str) -> bool:
+async def is_unsaid(inquiry: Inquiry, ranking: Ranking, question: str) -> bool:
     """Asked for what is not there, a small model gives something that is.
 
-    So when no page has any of the question's own words, it is first asked whether the likeliest
-    one is about them at all.
+    So when the likeliest pages lack the question's own words, it is first asked whether the best
+    of them is about that at all.
     """
-    spoken = re.findall(r"[^\W_]+", question[:300])
-    own = [x for x in spoken if set(wording.words(x)) - wording.FILLER - wording.UNPRINTED]
-    is_open = re.match(r"\W*(?:what|who|when|where|which|how (?:much|many|long))\b", question, re.I)
-    if not is_open or not 0 < len(own) <= _MAX_WORDS or not question.isascii():
+    topic = topics.needs_printing(question)
+    is_plain = topics.is_open(question) and not topics.is_about_looks(question)
+    if not is_plain or not 0 < len(topic) <= _MAX_TOPIC_WORDS or ranking.num_named:
         return False
-    if len(inquiry.request.turns) > 1 or not _is_all_text(await inquiry.page(ref)):
+    pages = [await inquiry.page(ref) for ref in ranking.pages[:_NUM_PAGES]]
+    text = "\n".join(page.text for page in pages)
+    if not all(map(_is_read, pages)):
         return False
-    texts = [
-        summary.text
-        for file, numbers in by_file(inquiry.selected).items()
-        for summary in (await inquiry.documents[file].summaries(numbers, inquiry.emit)).values()
-    ]
-    texts.append((await inquiry.page(ref)).text)
-    if await asyncio.to_thread(_could_mention, "\n".join(texts), own):
+    coverage = await asyncio.to_thread(topics.coverage, " ".join(topic), text)
+    if coverage > _MAX_COVERAGE:
         return False
-    check = f"Does this page mention {' '.join(own)}? Answer yes or no."
-    no, yes = await inquiry.score(with_last_turn(inquiry, check), ref, ("No", "Yes"))
-    return no - yes > math.log(_DENIAL / (1 - _DENIAL))
+    if not topics.is_english(text):  # it could say so in any words
+        coverage = _MAX_COVERAGE
+    odds = []
+    for check in _CHECKS:
+        turns = with_last_turn(inquiry, check.format(topic=" ".join(topic), question=question))
+        if not (scores := await inquiry.score(turns, ranking.pages[0], ("No", "Yes"))):
+            return False
+        odds.append(scores[0] - scores[1])
+    has_figure = figure_share(pages[0]) > _LARGE_FIGURE
+    return fmean(odds) > _BAR + _BAR_PER_COVERAGE * coverage + _BAR_FOR_A_FIGURE * has_figure
 
 
-def _is_all_text(page: Page) -> bool:
-    """A picture may show what no word on it says."""
-    has_figure = any(block.kind == "figure" for block in page.blocks)
-    is_read = page.unread_share() < 0.1 and len(page.text.split()) >= _MIN_PAGE_WORDS
-    return is_read and not has_figure
-
-
-def _could_mention(text: str, words: list[str]) -> bool:
-    """In another language it could, in any words."""
-    stems = set(wording.words(" ".join(words)))
-    stems = stems.union(*(wording.ALIKE.get(stem, ()) for stem in stems))
-    folded = text.casefold()
-    return not Notation.of(text[:20_000]).is_english or any(
-        re.search(rf"\b{x}", folded) for x in stems
-    )
+def _is_read(page: Page) -> bool:
+    return page.unread_share() < _MAX_UNREAD and len(page.text.split()) >= _MIN_PAGE_WORDS

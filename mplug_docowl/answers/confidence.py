@@ -4,26 +4,68 @@
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mplug_docowl.documents.geometry import Rect
 from mplug_docowl.protocol import Evidence, Token
 from mplug_docowl.structure import Page
 
-WEIGHTS = {"bias": -1.27, "probability": 2.6, "found": 0.49, "searched": -1.43, "rank": -1.49}
+WEIGHTS = {
+    "bias": -1.27,
+    "probability": 2.6,
+    "found": 0.49,
+    "searched": -1.43,
+    "rank": -1.49,
+    "closeness": 0.1,
+    "copied": 2.4,
+    "clear": 1.7,
+    "checked": 0.8,
+    "spanned": 1.1,
+    "margin": 2.1,
+    "relevance": 1.9,
+    "coverage": 0.3,
+    "ocr_doubt": -3.0,
+}
 # For a model that gives none: low enough that only an answer on the page ends a search.
 _UNKNOWN_PROBABILITY = 1 / 3
-_CLEAR, _LOOSE = 0.95, 0.75  # set, not fitted
+_LOG_ODDS_SCALE = 10
 
 
 @dataclass(frozen=True)
 class Signs:
-    probability: float  # the model's own, for the whole answer
-    found: float = 0.0  # how nearly the page's text has it
+    """An answer has those of the way in which it was found, and 0 for the others."""
+
+    probability: float = 0.0  # the vision model's own, for the whole answer
+    found: float = 0.0  # how nearly the page's text has that answer
     searched: float = 0.0  # 1 if its page was picked from several, and so may be the wrong one
     rank: float = 0.0  # of that page, from 0
+    closeness: float = 0.0  # how much of the question stands beside it there
+    copied: float = 0.0  # 1 if it came from the structure, with no model
+    clear: float = 0.0  # 1 if nothing else there had a claim, and nothing is left to review
+    checked: float = 0.0  # 1 if a sum or a check digit bears it out
+    spanned: float = 0.0  # 1 if the span model chose it
+    margin: float = 0.0  # that model's log-odds over no answer, from -1 to 1
+    relevance: float = 0.0  # the reranker's for its passage, likewise
+    coverage: float = 0.0  # the share of the question's topic that stands around it
+    ocr_doubt: float = 0.0  # about the least certain word of its evidence
     bias: float = 1.0
+
+    @classmethod
+    def of_copy(
+        cls,
+        is_clear: bool,
+        pages: Iterable[Page],
+        evidence: Sequence[Evidence],
+        is_checked: bool = False,
+    ) -> "Signs":
+        doubt = ocr_doubt(pages, evidence)
+        return cls(copied=1, clear=is_clear, checked=is_checked, ocr_doubt=doubt)
+
+    @classmethod
+    def of_span(cls, margin: float, relevance: float, coverage: float) -> "Signs":
+        margin, relevance = (math.tanh(x / _LOG_ODDS_SCALE) for x in (margin, relevance))
+        return cls(spanned=1, margin=margin, relevance=relevance, coverage=coverage)
 
     @property
     def confidence(self) -> float:
@@ -31,17 +73,18 @@ class Signs:
         return round(1 / (1 + math.exp(-logit)), 3)
 
 
-def copied_confidence(is_clear: bool, pages: Sequence[Page], evidence: Sequence[Evidence]) -> float:
-    """Of what came from the structure with no model: one of two levels, less OCR's own doubt."""
+def ocr_doubt(pages: Iterable[Page], evidence: Sequence[Evidence]) -> float:
     weakest = 1.0
     for page in (page for page in pages if page.source == "ocr"):
         areas = [Rect(*place.box) for place in evidence if place.page == page.number]
-        words = (word for row in page.rows for line in row for word in line.words)
-        held = (
-            x for x in words if x.confidence < weakest and any(a.holds(Rect(*x.box)) for a in areas)
-        )
-        weakest = min((word.confidence for word in held), default=weakest)
-    return round((_CLEAR if is_clear else _LOOSE) * weakest, 3)
+        for word in (word for row in page.rows for line in row for word in line.words):
+            if word.confidence < weakest and any(area.holds(Rect(*word.box)) for area in areas):
+                weakest = word.confidence
+    return 1 - weakest
+
+
+def copied_confidence(is_clear: bool, pages: Sequence[Page], evidence: Sequence[Evidence]) -> float:
+    return Signs.of_copy(is_clear, pages, evidence).confidence
 
 
 def probability(tokens: Sequence[Token], per_token: bool = False) -> float:

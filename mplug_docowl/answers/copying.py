@@ -50,7 +50,7 @@ async def transcribe(inquiry: Inquiry) -> Done:
         else:
             words = _words(pages[count], request.region or WHOLE_PAGE)
             confidence = fmean(word.confidence for word in words) if words else 1.0
-            if request.task == "markdown" and _figure_share(pages[count]) > 0.1:
+            if request.task == "markdown" and figure_share(pages[count]) > 0.1:
                 review.append((ref.number, _FIGURE))
         texts.append(done.text if copy is None else copy)
         confidences.append(confidence)
@@ -104,7 +104,7 @@ def _copies(pages: list[Page], inquiry: Inquiry) -> list[str | None]:
             return False
         area = region or WHOLE_PAGE
         if page.unread_share(area) > Page.ILLEGIBLE or not _words(page, area):
-            return not region or page.source == "ocr" or _figure_share(page, region) > 0
+            return not region or page.source == "ocr" or figure_share(page, region) > 0
         return task == "markdown" and _is_chart(page)
 
     return [None if needs_model(page) else text for page, text in zip(pages, texts, strict=True)]
@@ -127,7 +127,7 @@ def _region_text(page: Page, region: Box) -> str:
     return "\n".join(filter(None, rows))
 
 
-def _figure_share(page: Page, area: Box | None = None) -> float:
+def figure_share(page: Page, area: Box | None = None) -> float:
     within = Rect(*area or page.content)
     figures = (Rect(*block.box) for block in page.blocks if block.kind == "figure")
     shared = sum(max(x.overlap_x(within), 0) * max(x.overlap_y(within), 0) for x in figures)
@@ -139,7 +139,7 @@ def _is_chart(page: Page) -> bool:
     texts = (block.text for block in page.blocks if block.kind != "figure")
     has_table = any(block.table for block in page.blocks)
     is_brief = sum(len(text.split()) for text in texts) <= _CAPTION_WORDS
-    return is_brief and not has_table and _figure_share(page) > 0.3
+    return is_brief and not has_table and figure_share(page) > 0.3
 
 
 async def _read_by_model(inquiry: Inquiry, ref: PageRef) -> tuple[Done, float]:

@@ -61,6 +61,14 @@ class Field:
         return str(kinds if isinstance(kinds, str) else kinds[0])
 
     @property
+    def item(self) -> "Field | None":
+        """Of an array whose items are described in place, and are not objects."""
+        schema = self.schema.get("items", {})
+        if not isinstance(schema, dict) or {"$ref", "properties", "anyOf", "oneOf"} & schema.keys():
+            return None
+        return Field(self.path[-1:], schema | {"description": self.subject})
+
+    @property
     def needs_grammar(self) -> bool:
         return "enum" in self.schema or self.kind in ("boolean", "array", "object")
 

@@ -51,6 +51,11 @@ class Inquiry:
     def locale(self) -> str | None:
         return self.request.locale or self.options.locale
 
+    @property
+    def may_copy(self) -> bool:
+        """Not if the model alone was asked for."""
+        return not self.options.exact and all(x.detail != "original" for x in self.documents)
+
     async def load_model(self) -> None:
         self.profile = await self.model.load(self.emit)
         for file in self.documents:
@@ -132,11 +137,16 @@ class Inquiry:
 
     async def score(
         self, turns: Sequence[Turn], page: PageRef, continuations: tuple[str, ...]
-    ) -> tuple[float, ...]:
-        """The log-probability that the answer about this page begins with each text."""
+    ) -> tuple[float, ...] | None:
+        """The log-probability that the answer begins with each text; None for too long a page."""
         shown = await self._present([page], "", TEXT_CHARS, None)
         scoring = Scoring(_messages(list(map(_files_first, turns)), shown), continuations)
-        scores = await self.model.score(scoring, lambda _: shown[page].render(), self.emit)
+        try:
+            scores = await self.model.score(scoring, lambda _: shown[page].render(), self.emit)
+        except DocOwlError as error:
+            if error.code == "context_length_exceeded":
+                return None
+            raise
         self.usage += scores.usage
         return scores.logprobs
 

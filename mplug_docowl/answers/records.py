@@ -1,158 +1,147 @@
-"""Fills a schema: from the pages' structure, or else by asking the model for one field at a time,
-which small models do far better than JSON."""
+"""Fills a schema, a field at a time: from the pages' structure, their prose, or their pixels."""
 
 import asyncio
 import json
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
-from mplug_docowl.answers import tasks, values
+from mplug_docowl.answers import values
+from mplug_docowl.answers.absence import is_unsaid
+from mplug_docowl.answers.field_asking import ABSENT, MISFIT, ask_for, fits
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling.record import Source, Supports
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.notation import Notation, Unclear
-from mplug_docowl.answers.search import Finding, best_match, search, with_last_turn
+from mplug_docowl.answers.prose.kinds import Kind, kind_asked
+from mplug_docowl.answers.prose.quoting import Prose
+from mplug_docowl.documents.geometry import Rect
 from mplug_docowl.documents.page import PageRef
-from mplug_docowl.generation import SchemaNotFollowed
-from mplug_docowl.protocol import Done, Extraction, FieldSupport, Progress, Usage
+from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
 from mplug_docowl.retrieval.ranking import Ranking
-from mplug_docowl.validation import is_valid
+from mplug_docowl.retrieval.terms import terms
+from mplug_docowl.text_models.text_process import NoTextModel
 
-_VALUE_TOKENS = 96
-_LABELLED = 0.9
-_MISFIT = "what was read does not fit the schema"
-_ABSENT = FieldSupport(0.0, [], "none")
-_NO_ANSWER = re.compile(r"(n/?a|none|null|unknown|unanswerable|not \w+|no \w+ \w+)?\W*", re.I)
+Entry = tuple[object, Supports]
+"""A field's value, with the support of that and of each part of it."""
 
 
 async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
-    data: dict[str, Any] = {}
-    support: Supports = {}
     sources: dict[tuple[PageRef, ...], Source] = {}
+    entries: dict[str, Entry] = {}
+    copied: set[str] = set()
     for count, field in enumerate(fields):
         inquiry.emit(Progress("reading", count, len(fields)))
-        parent = data
-        for key in field.path[:-1]:
-            parent = parent.setdefault(key, {})
         ranking = await inquiry.rank(inquiry.selected, f"{field.label} {field.question}")
         if (refs := Source.pages_for(inquiry, ranking)) not in sources:
             sources[refs] = await Source.read(inquiry, refs)
-        if copied := await _copied(inquiry, sources[refs], field):
-            parent[field.path[-1]] = copied[0]
-            support |= copied[1]
-        elif field.kind in ("array", "object"):
-            parent[field.path[-1]], support[field.pointer] = await _structure(
-                inquiry, ranking, field
-            )
-        else:
-            found = await _scalar(inquiry, ranking, field, sources[refs].notation)
-            parent[field.path[-1]], support[field.pointer] = found
+        if entry := await _copied(inquiry, sources[refs], field):
+            copied.add(field.pointer)
+        entries[field.pointer] = entry or await _read(
+            inquiry, ranking, field, sources[refs].notation
+        )
+    if inquiry.may_copy and inquiry.profile.trust == "low":
+        entries |= {x: (None, {x: ABSENT}) for x in _borrowed(fields, entries, copied)}
+    data: dict[str, Any] = {}
+    support: Supports = {}
+    for field in fields:
+        parent = data
+        for key in field.path[:-1]:
+            parent = parent.setdefault(key, {})
+        parent[field.path[-1]], parts = entries[field.pointer]
+        support |= parts
     pages = list(dict.fromkeys(page.number for page in inquiry.pages_read))
     extraction = Extraction(data, support, pages, inquiry.usage)
     return Done(json.dumps(data), "stop", Usage(), extraction=extraction)
 
 
-async def _copied(inquiry: Inquiry, source: Source, field: Field) -> tuple[object, Supports] | None:
+async def _copied(inquiry: Inquiry, source: Source, field: Field) -> Entry | None:
     """A model of high trust finds a single value better than labels do."""
-    if inquiry.options.exact or (inquiry.profile.trust == "high" and field.kind != "array"):
+    if not inquiry.may_copy or (inquiry.profile.trust == "high" and field.kind != "array"):
         return None
     if not (copied := await asyncio.to_thread(source.fill, field)):
         return None
     value, supports = copied
-    if field.kind != "array" and value is not None and not await _fits(inquiry, value, field):
+    if field.kind != "array" and value is not None and not await fits(inquiry, value, field):
         return None
     for place in supports[field.pointer].evidence:
         inquiry.pages_read[PageRef(source.file, place.page)] = None
     return copied
 
 
-async def _scalar(
+async def _read(inquiry: Inquiry, ranking: Ranking, field: Field, notation: Notation) -> Entry:
+    is_judged = "enum" in field.schema or field.kind == "boolean"
+    if inquiry.may_copy and inquiry.profile.trust == "low" and not is_judged:
+        with suppress(NoTextModel):
+            if quoted := await _quoted(inquiry, ranking, field, notation):
+                return quoted
+        if field.kind != "array" and await is_unsaid(inquiry, ranking, field.question):
+            return None, {field.pointer: ABSENT}
+    value, support = await ask_for(inquiry, ranking, field, notation)
+    return value, {field.pointer: support}
+
+
+async def _quoted(
     inquiry: Inquiry, ranking: Ranking, field: Field, notation: Notation
-) -> tuple[object, FieldSupport]:
-    question = field.question
-    if choices := field.schema.get("enum"):
-        question += f" Choose from: {', '.join(map(str, choices))}."
-    prompt = tasks.prompt(inquiry.profile, "answer", question, inquiry.options.exact)
-    finding = await search(inquiry, ranking, field.question, prompt, max_tokens=_VALUE_TOKENS)
-    is_judgement = bool(choices) or field.kind == "boolean"  # not words to be found on the page
-    if not is_judgement and await _is_absent(inquiry, finding, field):
-        return None, _ABSENT
+) -> Entry | None:
+    is_list = field.kind == "array"
+    each = field.item if is_list else field
+    if each is None or each.needs_grammar:
+        return None
+    prose = await Prose.read(inquiry, ranking, field.question)
+    if not prose or not (quote := await prose.quote(field.question, _kind(each), is_list)):
+        return None
+    reply = quote.reply
+    if reply.basis == "none":
+        return None, {field.pointer: ABSENT}
+    whole = FieldSupport(reply.confidence, reply.evidence, reply.basis)
+    texts = [text for text, _ in quote.items] if is_list else [reply.text]
     try:
-        value = values.parse(finding.answer, field, notation)
+        typed = [values.parse(text, each, notation) for text in texts]
     except Unclear as doubt:
-        return None, FieldSupport(0.0, finding.evidence, finding.basis, [str(doubt)])
-    if await _fits(inquiry, value, field):
-        return value, FieldSupport(finding.confidence, finding.evidence, finding.basis)
-    if is_judgement:
-        value, constrained = await _constrained(inquiry, finding.page, field, prompt)
-        if constrained and await _fits(inquiry, value, field):
-            return value, FieldSupport(constrained.confidence, constrained.evidence)
-    return None, FieldSupport(0.0, finding.evidence, finding.basis, [_MISFIT])
+        return None, {field.pointer: replace(whole, confidence=0.0, review=[str(doubt)])}
+    if not await fits(inquiry, value := typed if is_list else typed[0], field):
+        return None, {field.pointer: replace(whole, confidence=0.0, review=[MISFIT])}
+    parts = {
+        f"{field.pointer}/{number}": replace(whole, evidence=evidence)
+        for number, (_, evidence) in enumerate(quote.items if is_list else [])
+    }
+    return value, {field.pointer: whole} | parts
 
 
-async def _fits(inquiry: Inquiry, value: object, field: Field) -> bool:
-    checker = inquiry.resources.schema_checker
-    return value is not None and await checker.run(is_valid, field.schema, value)
+def _kind(field: Field) -> Kind | None:
+    if field.schema.get("format") == "date":
+        return "date"
+    is_number = field.kind in ("number", "integer")
+    return kind_asked(field.question) or ("quantity" if is_number else None)
 
 
-async def _is_absent(inquiry: Inquiry, finding: Finding, field: Field) -> bool:
-    """Asked for what is not there, a small model confidently gives something that is.
+def _borrowed(fields: list[Field], entries: dict[str, Entry], copied: set[str]) -> set[str]:
+    """The fields for which a model took the very value, in the very place, of an unrelated one."""
 
-    So unless the field's name stands beside the answer, it is asked whether the thing exists.
-    """
-    if finding.match and finding.match.closeness > _LABELLED:
+    def support(field: Field) -> FieldSupport:
+        return entries[field.pointer][1][field.pointer]
+
+    filled = [x for x in fields if entries[x.pointer][0] is not None and not x.needs_grammar]
+    filled.sort(key=lambda x: (x.pointer not in copied, -support(x).confidence))
+    return {
+        weaker.pointer
+        for stronger, weaker in combinations(filled, 2)
+        if weaker.pointer not in copied
+        and entries[weaker.pointer][0] == entries[stronger.pointer][0]
+        and _is_one_place(support(stronger).evidence, support(weaker).evidence)
+        and not _are_related(stronger, weaker)
+    }
+
+
+def _is_one_place(a: list[Evidence], b: list[Evidence]) -> bool:
+    if not a or not b or (a[0].file_id, a[0].page) != (b[0].file_id, b[0].page):
         return False
-    is_unfounded = finding.signs.probability < 0.5 and await _text_overrules(inquiry, finding)
-    if not finding.match and (is_unfounded or _NO_ANSWER.fullmatch(finding.answer)):
-        return True
-    check = f"Is there a {field.subject} on this page? Answer yes or no."
-    turns = with_last_turn(inquiry, check)
-    verdict, _ = await inquiry.generate(turns, [finding.page], "", max_tokens=1)
-    return verdict.text.lower() == "no"
+    return Rect(*a[0].box).holds(Rect(*b[0].box)) or Rect(*b[0].box).holds(Rect(*a[0].box))
 
 
-async def _structure(
-    inquiry: Inquiry, ranking: Ranking, field: Field
-) -> tuple[object, FieldSupport]:
-    """A list is written as JSON under its schema, and trusted as far as the page has its values."""
-    prompt = f"{field.question} Answer in JSON."
-    value, finding = await _constrained(inquiry, ranking.pages[0], field, prompt)
-    if finding is None:
-        return None, _ABSENT
-    leaves = list(_leaves(value))
-    matches = [await best_match(inquiry, leaf, field.question, [finding.page]) for leaf in leaves]
-    places = [match.evidence for match in matches if match]
-    if not places and await _text_overrules(inquiry, finding):
-        return None, _ABSENT
-    ceiling = replace(finding.signs, found=1.0).confidence
-    share = len(places) / max(len(leaves), 1)
-    return value, FieldSupport(round(share * ceiling, 3), list(dict.fromkeys(places)))
-
-
-async def _constrained(
-    inquiry: Inquiry, page: PageRef, field: Field, prompt: str
-) -> tuple[object, Finding | None]:
-    """The value as JSON under the field's schema; or no finding, if the model wrote none whole."""
-    with suppress(SchemaNotFollowed):
-        finding = await search(
-            inquiry, Ranking([page]), field.question, prompt, schema=field.schema
-        )
-        if finding.done.finish_reason == "stop":
-            return json.loads(finding.done.text), finding
-    return None, None
-
-
-def _leaves(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(child)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)
-
-
-async def _text_overrules(inquiry: Inquiry, finding: Finding) -> bool:
-    """Whether a value counts as invented if the page's text lacks it."""
-    return inquiry.profile.trust == "low" and bool((await inquiry.page(finding.page)).rows)
+def _are_related(a: Field, b: Field) -> bool:
+    """One's name has all of the other's: `total` and `total_due`, but not two kinds of date."""
+    first, second = set(terms(a.label)), set(terms(b.label))
+    return first <= second or second <= first

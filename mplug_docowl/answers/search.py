@@ -81,6 +81,7 @@ async def search(
             match.similarity if match else 0,
             len(inquiry.selected) > 1,
             rank,
+            closeness=match.closeness if match else 0,
         )
         findings.append(Finding(done, answer, match.page if match else group[0], signs, match))
         if findings[-1].confidence >= _CONVINCING:

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from mplug_docowl.engine.sampling import sample
 from mplug_docowl.errors import DocOwlError
+from mplug_docowl.hub import find_model
 from mplug_docowl.models import loading
 from mplug_docowl.models.checkpoint import Checkpoint
 from mplug_docowl.models.docowl.docowl_family import DocOwl
 from mplug_docowl.models.docowl.tokenizer import EOS
-from mplug_docowl.models.hub import find_model
 from mplug_docowl.models.imports import flex_import_problem
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import Sampling

@@ -7,6 +7,7 @@ from mplug_docowl.options import Options
 from mplug_docowl.schema_checker import SchemaChecker
 from mplug_docowl.storage import DiskCache
 from mplug_docowl.system.sandbox import Role, Sandbox
+from mplug_docowl.text_models.text_process import TextModels
 
 
 class Resources:
@@ -15,12 +16,17 @@ class Resources:
         self.decoders = Sandbox(Role("decoder", "unreadable_file"), 2, options.decode_timeout)
         self.ocr = Ocr(options)
         self.schema_checker = SchemaChecker(options.decode_timeout)
+        self.text_models = TextModels(
+            options.rerank_model, options.span_model, options.decode_timeout
+        )
         disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
         self.store = PageStore(disk, lambda: self.ocr.variant)
 
     @property
     def degraded(self) -> list[str]:
-        return list(filter(None, [self.ocr.problem, self.store.problem]))
+        return list(
+            filter(None, [self.ocr.problem, self.store.problem, *self.text_models.problems])
+        )
 
     @property
     def turning(self) -> Turning:
@@ -33,4 +39,5 @@ class Resources:
         await self.decoders.rest()
         await self.ocr.rest()
         await self.schema_checker.rest()
+        await self.text_models.rest()
         self.store.rest()

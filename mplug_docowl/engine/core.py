@@ -29,10 +29,10 @@ from mplug_docowl.engine_messages import (
 from mplug_docowl.engine_options import EngineOptions
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.generation import Generation, ModelProfile, Scoring
+from mplug_docowl.hub import find_model
 from mplug_docowl.models import loading
 from mplug_docowl.models.checkpoint import Checkpoint
 from mplug_docowl.models.compiler import KernelFailure
-from mplug_docowl.models.hub import find_model
 from mplug_docowl.models.imports import probe_flex_import
 from mplug_docowl.models.transformers_family import TransformersFamily
 from mplug_docowl.models.vocabulary import Vocabulary

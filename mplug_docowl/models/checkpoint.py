@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from mplug_docowl.errors import DocOwlError, describe
-from mplug_docowl.models.hub import weight_files
+from mplug_docowl.hub import weight_files
 from mplug_docowl.storage import digest
 
 _REMAP_AFTER_BYTES = 128 << 20

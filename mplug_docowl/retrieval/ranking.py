@@ -1,5 +1,6 @@
 """Orders the pages of some files by how likely each is to hold the answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -26,6 +27,15 @@ def _pairs(words: list[str]) -> list[str]:
 
 def _scores(index: bm25s.BM25, query: list[str]) -> np.ndarray:
     return index.get_scores_from_ids(index.get_tokens_ids(query))
+
+
+def best_texts(texts: Sequence[str], question: str, count: int) -> list[int]:
+    """The positions of those that match best."""
+    if len(texts) <= count:
+        return list(range(len(texts)))
+    index = bm25s.BM25()
+    index.index([terms(text) or ["-"] for text in texts], show_progress=False)
+    return (-_scores(index, terms(gist(question)))).argsort(kind="stable")[:count].tolist()
 
 
 class Ranker:

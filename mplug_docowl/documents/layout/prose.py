@@ -41,7 +41,11 @@ def _begins_block(
     if _marker(row) or CAPTION.match(row.text):
         return has_ended or bool(_marker(group[0])) or bool(BULLET.fullmatch(_marker(row)))
     is_indented = larger < row.left - above.left < 6 * larger and not _marker(above)
-    has_left_list = bool(_marker(group[0])) and len(group) > 1 and row.left < above.left - larger
+    if len(group) > 1:
+        has_left_list = bool(_marker(group[0])) and row.left < above.left - larger
+    else:
+        is_over = above.text[-1] == "." and not _is_full(above, row, right)
+        has_left_list = is_over and bool(BULLET.fullmatch(_marker(above))) and row.left <= above.left
     return (is_indented and above.text[-1] in ".:!?") or has_left_list
 
 

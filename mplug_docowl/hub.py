@@ -15,7 +15,11 @@ _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 _WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
 _SIDE_PATTERNS = ["*.json", "*.jinja", "*.txt", "*.model"]  # never a checkpoint's code
 # The revisions that the published figures are for.
-_PINS = {"HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3"}
+_PINS = {
+    "HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "deepset/tinyroberta-squad2": "12b287c9df677e28b07f0a023850dba68c997dbf",
+}
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Answers that are quoted from running text."""

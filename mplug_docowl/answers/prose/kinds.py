@@ -1,0 +1,68 @@
+"""The kind of thing that an English question asks for, and the phrases that are of that kind."""
+
+import re
+from calendar import month_name
+from typing import Literal
+
+from mplug_docowl.retrieval.passages import Span
+
+Kind = Literal["date", "duration", "quantity", "name"]
+
+_MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in month_name[1:])}|Sept)\.?"
+_DAY, _YEAR = r"\d\d?(?: ?(?:st|nd|rd|th))?", r"(?:19|20)\d\d"
+_COUNT = (
+    r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]{3,5}teen|"
+    r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|dozen|half)"
+)
+_NUMBER = rf"(?:{_COUNT}(?:[ -]{_COUNT}){{0,3}}(?: \(\d{{1,4}}\))?|\(?\d(?:[\d,.]{{0,20}}\d)?\)?)"
+_NTH = r"(?:first|second|third|fourth|fifth|sixth|seventh|tenth|\d\d?(?:st|nd|rd|th))"
+_NAME_WORD = r"(?:[A-Z]\.|[A-ZÀ-Þ][\w'\u2019&-]{0,40}+(?!:))"
+_AMOUNTS = "amount|cap|cost|deposit|fee|penalty|price|rate|rent|salary"
+
+_PHRASES: dict[Kind, re.Pattern[str]] = {
+    "date": re.compile(
+        rf"\b(?:{_DAY}(?: day)?(?: of)? {_MONTH},? ?{_YEAR}|{_MONTH} ?{_DAY} ?,? ?{_YEAR}|"
+        rf"{_MONTH},? {_YEAR}|{_YEAR}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](?:\d\d){{1,2}})\b",
+        re.IGNORECASE,
+    ),
+    "duration": re.compile(
+        rf"(?<!\w)(?:{_NUMBER}[ -]{{1,2}}(?:(?:business|calendar|working|consecutive|full) )?"
+        rf"(?:second|minute|hour|day|week|month|year)s?|{_NTH}(?: \(\w{{1,4}}\))? anniversary|"
+        r"indefinite(?:ly)?|in perpetuity)\b",
+        re.IGNORECASE,
+    ),
+    "quantity": re.compile(
+        rf"(?<!\w)[-$€£]{{0,2}}{_NUMBER}(?: ?%| (?:per ?cent|million|billion))?(?!\w)",
+        re.IGNORECASE,
+    ),
+    "name": re.compile(rf"\b{_NAME_WORD}(?: {_NAME_WORD}){{0,8}}"),
+}
+_ASKING: dict[Kind, str] = {
+    "date": r"\b(?:what|which) date\b|\bwhat (?:is|was) the (?:\w+ ){0,2}date\b",
+    "duration": r"\bhow (?:long (?:does|do|did|will|shall|must|can|may|after|before)|soon|quickly|"
+    r"much (?:\w+ )?(?:notice|time)|many (?:hours|days|weeks|months|years))\b|"
+    r"\b(?:duration|(?:notice|warranty|probation\w*|retention) period)\b|"
+    r"\b(?:length of|how long is)\b.{0,40}\b(?:term|period|agreement|contract|lease)\b|"
+    r"\bwhat is the (?:\w+ )?term(?: of\b|\?)",
+    "quantity": r"\bhow (?:much|many|old|far)\b|\bwhat (?:percent\w*|year|amount)\b|"
+    rf"\bwhat (?:is|was) the (?:[\w-]+ ){{0,3}}(?:{_AMOUNTS})(?: (?:for|of|on)\b|\W*$)",
+    "name": r"^\W*who (?:is|was|signed|wrote)\b",
+}
+
+
+def kind_asked(question: str) -> Kind | None:
+    found = (kind for kind, words in _ASKING.items() if re.search(words, question, re.IGNORECASE))
+    return next(found, None)
+
+
+def phrases(kind: Kind, text: str) -> list[Span]:
+    found = [match.span() for match in _PHRASES[kind].finditer(text)]
+    if kind != "quantity":
+        return found
+    clause_numbers = [match.span() for match in re.finditer(r"(?m)^\(?\d[\d.]*\)? (?=[A-Z])", text)]
+    others = phrases("duration", text) + clause_numbers
+    return [span for span in found if not any(overlaps(span, other) for other in others)]
+
+
+def overlaps(a: Span, b: Span) -> bool:
+    return a[0] < b[1] and b[0] < a[1]

@@ -1,0 +1,67 @@
+"""The vision model's own answer, and the part of the page that it rests on."""
+
+from dataclasses import replace
+
+from mplug_docowl.answers import tasks, topics
+from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.answers.reply import NOT_THERE, Reply
+from mplug_docowl.answers.search import Finding, search
+from mplug_docowl.documents.geometry import Rect, union
+from mplug_docowl.documents.parsing import by_page
+from mplug_docowl.protocol import Box
+from mplug_docowl.retrieval.ranking import Ranking
+from mplug_docowl.structure import Page
+
+_SHORT_ANSWER_TOKENS = 96
+_SOME_LINES = 0.1  # of a page's text; less that is unread may be only a logo
+_MIN_FIGURE = 0.05  # of a page's content, likewise
+_UNCITED = "this is the model's own explanation, and no passage is cited for it"
+
+
+async def from_pixels(inquiry: Inquiry, ranking: Ranking, question: str) -> tuple[Reply, Finding]:
+    finding = await _search(inquiry, ranking, question)
+    page, evidence = await inquiry.page(finding.page), finding.evidence
+    is_affected = not page.unread or page.unread_share() > _SOME_LINES
+    review = by_page((page.number, reason) for reason in page.review if is_affected)
+    if inquiry.may_copy and inquiry.request.task != "find":
+        if not evidence and tasks.is_refusal(finding.answer):
+            return replace(NOT_THERE, review=review), finding
+        if box := _pictured(page, question, evidence[0].box if evidence else None):
+            evidence = [*evidence, finding.page.evidence(box, "")]
+        review += [_UNCITED] * (inquiry.request.task == "explain")
+    return Reply(finding.answer, finding.basis, evidence, finding.signs, review), finding
+
+
+async def _search(inquiry: Inquiry, ranking: Ranking, question: str) -> Finding:
+    task, max_tokens = inquiry.request.task, inquiry.request.sampling.max_tokens
+    profile = inquiry.profile
+    if task != "explain":
+        max_tokens = max_tokens or _SHORT_ANSWER_TOKENS
+    if task == "find" or (task == "explain" and profile.pages_per_prompt == 1):
+        ranking = Ranking(ranking.pages[:1])
+    prompt = tasks.prompt(profile, task, question, inquiry.options.exact)
+    finding = await search(
+        inquiry, ranking, question, prompt, may_stream=True, max_tokens=max_tokens
+    )
+    if task == "find" and profile.box_format:
+        boxes = (
+            finding.page.evidence(x, question) for x in profile.box_format.read(finding.answer)
+        )
+        return replace(finding, match=None, boxes=tuple(boxes))
+    return finding
+
+
+def _pictured(page: Page, question: str, words: Box | None) -> Box | None:
+    """The figure that holds the answer's words. With no words, the one that the question is
+    about, or else the handwriting, or the whole of a page that has no text."""
+    least = _MIN_FIGURE * Rect(*page.content).area
+    figures = [x for x in page.blocks if x.kind == "figure" and Rect(*x.box).area > least]
+    if words:
+        return next((x.box for x in figures if Rect(*x.box).holds(Rect(*words))), None)
+    if figures:
+        return max(
+            figures, key=lambda x: (topics.coverage(question, x.text), Rect(*x.box).area)
+        ).box
+    if page.unread_share() > _SOME_LINES:
+        return union(page.unread)
+    return None if page.rows else page.content

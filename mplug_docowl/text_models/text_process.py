@@ -1,0 +1,102 @@
+"""The text models in a process of their own. Without them, questions still get an answer."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.hub import find_model
+from mplug_docowl.system.sandbox import Role, Sandbox
+from mplug_docowl.text_models.guess import Guess
+
+T = TypeVar("T")
+
+OFF = "none"
+_RETRY_AFTER_S, _DOWNLOAD_TIMEOUT_S = 60, 1800
+# OpenBLAS's threads spin, and are ten times slower than one thread when the engine has the cores.
+_COMPUTING = Role("text", "model_load_failed", True, {"OPENBLAS_NUM_THREADS": "1"})
+_FETCHING = Role("fetch", "model_load_failed", is_slow_to_start=True)
+
+log = logging.getLogger(__name__)
+
+
+class NoTextModel(Exception):
+    """It is turned off, or has failed."""
+
+
+def _folder(name: str) -> Path:
+    return find_model(name, lambda done, total: None)
+
+
+def _relevance(folder: Path, question: str, texts: Sequence[str]) -> list[float]:
+    """Runs in their process, as `_guesses` does."""
+    from mplug_docowl.text_models.heads import relevance
+
+    return relevance(folder, question, texts)
+
+
+def _guesses(folder: Path, question: str, texts: Sequence[str]) -> list[list[Guess]]:
+    from mplug_docowl.text_models.heads import guesses
+
+    return guesses(folder, question, texts)
+
+
+class TextModels:
+    """Each is fetched and loaded at its first use. Calls raise `NoTextModel`."""
+
+    def __init__(self, rerank_model: str, span_model: str, timeout_s: float) -> None:
+        self._rerank_model, self._span_model = rerank_model, span_model
+        self._sandbox = Sandbox(_COMPUTING, 1, timeout_s)
+        self._fetcher = Sandbox(_FETCHING, 1, _DOWNLOAD_TIMEOUT_S)
+        self._folders: dict[str, Path] = {}
+        self._fetching = asyncio.Lock()
+        self._failures: dict[str, tuple[float, str]] = {}  # when to try again, and why
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for _, problem in self._failures.values()]
+
+    async def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
+        return await self._call(_relevance, self._rerank_model, question, texts)
+
+    async def guesses(self, question: str, texts: Sequence[str]) -> list[list[Guess]]:
+        return await self._call(_guesses, self._span_model, question, texts)
+
+    async def rest(self) -> None:
+        await self._sandbox.rest()
+        await self._fetcher.rest()
+
+    async def _call(
+        self,
+        head: Callable[[Path, str, Sequence[str]], list[T]],
+        name: str,
+        question: str,
+        texts: Sequence[str],
+    ) -> list[T]:
+        is_resting = name in self._failures and time.monotonic() < self._failures[name][0]
+        if name == OFF or is_resting:
+            raise NoTextModel
+        if not texts:
+            return []
+        try:
+            result = await self._sandbox.call(head, await self._fetch(name), question, texts)
+        except DocOwlError as error:
+            problem = f"the text model {name} failed ({error}); answers from prose are poorer"
+            if name not in self._failures:
+                log.warning("%s", problem)
+            self._failures[name] = time.monotonic() + _RETRY_AFTER_S, problem
+            self._folders.pop(name, None)
+            await self.rest()  # only a new process clears a half-failed import
+            raise NoTextModel from None
+        self._failures.pop(name, None)
+        return result
+
+    async def _fetch(self, name: str) -> Path:
+        async with self._fetching:
+            if name not in self._folders:
+                self._folders[name] = await self._fetcher.call(_folder, name)
+                await self._fetcher.rest()
+            return self._folders[name]
