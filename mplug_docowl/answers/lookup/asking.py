@@ -1,20 +1,29 @@
-"""A question, read against some tables, and what can come of that."""
+"""A question as its form and its terms, and what can come of it."""
 
+import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import pairwise
+from typing import Literal
 
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.facts import Facts
-from mplug_docowl.answers.lookup.matching import Matcher, Pick, unexplained
-from mplug_docowl.answers.notation import Notation
-from mplug_docowl.documents.lexicon import is_numeric
+from mplug_docowl.answers.lookup.spelling import is_period, terms_of, tokens
 from mplug_docowl.protocol import Basis
 from mplug_docowl.structure import Cell
 
-_MAX_UNEXPLAINED = 0.3  # of the question's weight
-_MIN_NAMED = 0.4  # of a row's name
+Wanted = Literal["value", "count", "name", "list", "verdict"]
+
+_TESTS: dict[str, Callable[[Decimal, Decimal], bool]] = {
+    ">": operator.gt,
+    "<": operator.lt,
+    "≥": operator.ge,
+    "≤": operator.le,
+}
+_THOUSANDS = re.compile(r"[, ](?=\d{3})")
+_RANK = re.compile(r"[1-9](?:st|nd|rd|th)?|10")
+_MAX_KIND_TERMS = 3
 
 
 @dataclass
@@ -27,48 +36,106 @@ class Result:
     is_whole: bool = True  # the table accounts for every word of the question
 
 
-class Asking:
-    def __init__(self, text: str, matcher: Matcher, notation: Notation) -> None:
-        self.text, self.matcher, self._notation = text, matcher, notation
-        self.terms = self.terms_of(text)
+@dataclass(frozen=True)
+class Limit:
+    """As in "more than 2 million"."""
 
-    def reworded(self, text: str) -> "Asking":
-        return Asking(text, self.matcher, self._notation)
+    bounds: tuple[tuple[str, Decimal], ...]  # each with its sign
+    scale: str = ""
+    terms: frozenset[str] = frozenset()
 
-    def terms_of(self, text: str) -> list[str]:
-        return self.matcher.spelt(wording.words(text))
+    def admits(self, value: Decimal) -> bool:
+        return all(_TESTS[sign](value, bound) for sign, bound in self.bounds)
 
-    def has(self, words: frozenset[str]) -> bool:
-        return not words.isdisjoint(self.terms)
 
-    def says(self, pattern: str) -> bool:
-        return re.search(rf"\b(?:{pattern})\b", self.text, re.IGNORECASE) is not None
+@dataclass(frozen=True)
+class Question:
+    text: str
+    order: tuple[str, ...]  # its terms, and the links between them
+    wants: Wanted
+    kind: frozenset[str]  # "country", in "which country"
+    limit: Limit | None
 
-    def number(self, cell: Cell) -> Decimal | None:
-        """Not a date or a range. Raises `Unclear`."""
-        if not is_numeric(cell.text) or re.search(r"\d[-/:\u2013]\d", cell.text):
-            return None
-        return self._notation.number(cell.text)
+    @classmethod
+    def of(cls, text: str) -> "Question":
+        text = " ".join(text.split())
+        for idiom, plain in wording.IDIOMS:
+            text = idiom.sub(plain, text)
+        wants = _wanted(text)
+        kind = _kind(text) if wants in ("count", "name", "list") else frozenset()
+        return cls(text, tuple(tokens(text)), wants, kind, _limit(text))
 
-    def left_over(self, facts: Facts, *known: frozenset[str]) -> set[str]:
-        kind = re.match(
-            r"\W*(?:in )?which ((?:\w+ ){1,2}?)(?:ha[sd]|is|was|\w+ed|of|in)\b",
-            self.text,
-            re.IGNORECASE,
-        )
-        return unexplained(
-            self.terms, facts, frozenset(self.terms_of(kind[1] if kind else "")), *known
-        )
+    @property
+    def terms(self) -> list[str]:
+        return [token for token in self.order if token not in wording.LINKS]
 
-    def is_explained(self, left_over: Iterable[str], is_strict: bool = True) -> bool:
-        """A stray word is let pass, but never a number, or one that names something else there."""
-        words, weight = set(left_over), self.matcher.weight
-        if not all(map(str.isalpha, words)) or (is_strict and self.matcher.names_any(words)):
-            return False
-        return sum(map(weight, words)) <= _MAX_UNEXPLAINED * sum(map(weight, set(self.terms)))
+    @property
+    def span(self) -> tuple[str, str] | None:
+        """The ends of "from 2019 to 2022"."""
+        places = [n for n, token in enumerate(self.order) if is_period(token)]
+        for first, last in pairwise(places):
+            links = set(self.order[first + 1 : last]) - wording.FILLER
+            if links in ({"to"}, {"through"}) or (links == {"and"} and "between" in self.order):
+                return self.order[first], self.order[last]
+        return None
 
-    def names(self, pick: Pick) -> bool:
-        """Whether it has enough of the row's name, or the start of a long one."""
-        start = pick.row.order[:3]
-        is_begun = len(start) == 3 and set(start) <= set(self.terms)
-        return is_begun or self.matcher.share_named(pick.row, self.terms) >= _MIN_NAMED
+    @property
+    def rank(self) -> tuple[int, int]:
+        """The place and the count: (2, 1) for "second largest", and (1, 3) for "top three"."""
+        for term in self.rank_terms:
+            return (1, int(term)) if term.isdigit() else (int(term[0]), 1)
+        return 1, 1
+
+    @property
+    def rank_terms(self) -> frozenset[str]:
+        for a, b in pairwise(self.order):
+            if b in wording.EXTREMES and _RANK.fullmatch(a):
+                return frozenset({a})
+            if a in wording.ENDS and b.isdigit() and _RANK.fullmatch(b):
+                return frozenset({b})
+        return frozenset()
+
+    def after(self, words: frozenset[str]) -> list[str]:
+        """The terms that follow the first of these."""
+        terms = self.terms
+        return next((terms[n + 1 :] for n, term in enumerate(terms) if term in words), [])
+
+
+def _wanted(text: str) -> Wanted:
+    if wording.YES_OR_NO.match(text):
+        terms = set(tokens(text))
+        is_either_way = terms & wording.UP and terms & wording.DOWN
+        is_choice = "or" in terms and terms & wording.RANKS and not is_either_way
+        return "name" if is_choice else "verdict"
+    if wording.ASKS_AMOUNT.search(text):
+        return "count" if wording.ASKS_COUNT.search(text) else "value"
+    if wording.ASKS_NAME.search(text):
+        return "name"
+    if wording.ASKS_COUNT.search(text):
+        return "count"
+    return "list" if wording.ASKS_LIST.search(text) else "value"
+
+
+def _kind(text: str) -> frozenset[str]:
+    if wording.ASKS_DATE.match(text):
+        return wording.DATE
+    if not (start := wording.KIND.search(text)):
+        return frozenset()
+    phrase = wording.KIND_ENDS.split(text[start.end() :], maxsplit=1)[0]
+    nouns = [term for term in terms_of(phrase) if term.isalpha() and term not in wording.OPERATORS]
+    return frozenset(nouns[:_MAX_KIND_TERMS])
+
+
+def _limit(text: str) -> Limit | None:
+    for pattern, signs in wording.LIMITS:
+        if match := pattern.search(text):
+            figures, scale = match.groups()[::2], (match.groups()[-1] or "").lower()
+            digits = [_THOUSANDS.sub("", x.rstrip(".,")).replace(",", ".") for x in figures]
+            if any(x.count(".") > 1 for x in digits):
+                return None
+            bounds = tuple(zip(signs, map(Decimal, digits), strict=True))
+            return Limit(bounds, scale, frozenset(terms_of(match[0])))
+    for word, sign in wording.SIGNS.items():
+        if word in text.lower():
+            return Limit(((sign, Decimal()),), "", frozenset(terms_of(word)))
+    return None

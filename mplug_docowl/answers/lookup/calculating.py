@@ -1,163 +1,181 @@
-"""Differences, percentages, sums, averages, counts and comparisons, in `Decimal`."""
+"""Differences, percentages, ratios, sums and averages, in `Decimal`.
 
-import re
-from dataclasses import replace
-from decimal import ROUND_HALF_UP, Decimal
+Each operation gives None unless the question asks it of the selection.
+"""
 
-from mplug_docowl.answers.lookup import operands, wording
-from mplug_docowl.answers.lookup.asking import Asking, Result
-from mplug_docowl.answers.lookup.operands import Operands
-from mplug_docowl.answers.notation import Notation
+import statistics
+from collections.abc import Sequence
+from decimal import Decimal
+
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.asking import Result
+from mplug_docowl.answers.lookup.facts import PERCENTAGE, Name, is_percent
+from mplug_docowl.answers.lookup.figures import figure, operand, written
+from mplug_docowl.answers.lookup.matching import Matcher, Selection
 from mplug_docowl.documents.lexicon import NO_VALUE
 from mplug_docowl.structure import Cell
 
-_LIMIT = re.compile(r"\b(?:(\w+) than|(over|above|under|below|exceed\w*)) \W?(\d[\d,.]*\d|\d)%?")
-_OF = frozenset({"of", "is", "are", "was", "were", "does", "did", "do"})
+_PERCENT_PLACES, _PLACES = 2, 4
 
 
-def calculate(asking: Asking) -> Result | None:
-    is_quantity = asking.says("how (?:much|many)|by what")
-    if asking.says("^(?:in |for |during )?(?:which|who)") and not asking.has(wording.CHANGE):
-        return (
-            _extreme(asking, gives_name=True) if asking.has(wording.MORE | wording.LESS) else None
-        )
-    is_compared = asking.says("than") and is_quantity and not _LIMIT.search(asking.text)
-    if asking.has(wording.CHANGE | wording.DIFFERENCE) or is_compared:
-        return None if asking.says("which") else _change(asking)
-    is_share = asking.has(wording.PERCENT | wording.SHARE) and asking.says("of")
-    if (is_share or asking.has(wording.RATIO)) and (share := _share(asking)):
-        return share
-    if asking.has(wording.SUM | wording.MEAN):
-        return _sum(asking)
-    if asking.says("how many|number of"):
-        return _count(asking)
-    return _extreme(asking, gives_name=False) if asking.has(wording.MORE | wording.LESS) else None
+def values_of(selection: Selection, cells: Sequence[Cell]) -> list[Decimal]:
+    """Empty unless each is a number."""
+    values = [figure(cell, selection.facts.notation) for cell in cells]
+    numbers = [value for value in values if value is not None]
+    return numbers if len(numbers) == len(values) else []
 
 
-def _read(asking: Asking, found: Operands | None) -> tuple[Operands, list[Decimal]] | None:
-    """None unless they answer to the question, and each is a number. A dash is left out."""
-    if not found or not asking.is_explained(found.left_over, is_strict=not found.options):
+def computed(cells: Sequence[Cell], working: str, answer: str) -> Result:
+    return Result(answer, "computed", list(dict.fromkeys(cells)), f"{working} = {answer}")
+
+
+def added(values: Sequence[Decimal]) -> str:
+    return f"({' + '.join(map(operand, values))})" if len(values) > 1 else operand(values[0])
+
+
+def is_backward(first: Name, second: Name) -> bool:
+    """Whether the later period is named first."""
+    return bool(first.period and second.period) and first.period > second.period
+
+
+def _wants_figure(matcher: Matcher) -> bool:
+    return matcher.question.wants in ("value", "count", "list")
+
+
+def _pair(matcher: Matcher, selection: Selection) -> list[Decimal]:
+    is_pair = selection.how == "named" and len(selection.items) == 2
+    return values_of(selection, selection.cells) if is_pair and _wants_figure(matcher) else []
+
+
+def change(matcher: Matcher, selection: Selection) -> Result | None:
+    """A difference. One that is asked for as a fall is negative only if it is really a rise."""
+    question, spare = matcher.question, matcher.spare(selection.names)
+    is_compared = "than" in question.order or spare & (wording.HIGHER | wording.LOWER)
+    is_asked = is_compared or spare & (wording.CHANGE | wording.DIFFERENCE)
+    if not is_asked or not (values := _pair(matcher, selection)):
         return None
-    kept = [n for n, cell in enumerate(found.cells) if not NO_VALUE.fullmatch(cell.text)]
-    found = replace(
-        found, cells=[found.cells[n] for n in kept], names=[found.names[n] for n in kept]
-    )
-    values = [value for cell in found.cells if (value := asking.number(cell)) is not None]
-    return (found, values) if len(values) == len(kept) > 1 else None
-
-
-def _written(value: Decimal, places: int | None = None) -> str:
-    if places is not None:
-        value = value.quantize(Decimal(10) ** -places, ROUND_HALF_UP).normalize()
-    return f"{value + 0:,f}"
-
-
-def _term(value: Decimal) -> str:
-    return f"({_written(value)})" if value < 0 else _written(value)
-
-
-def _computed(found: Operands, working: str, answer: str) -> Result:
-    return Result(answer, "computed", found.cells, f"{working} = {answer}", [], not found.left_over)
-
-
-def _in_their_unit(text: str, cells: list[Cell]) -> str:
-    return text + "%" * all("%" in cell.text for cell in cells)
-
-
-def _change(asking: Asking) -> Result | None:
-    if not (read := _read(asking, operands.two(asking))):
-        return None
-    found, (old, new) = read
-    periods = [
-        max(filter(wording.PERIOD.fullmatch, name.terms), default="") for name in found.names
-    ]
-    is_later_first = all(periods) and periods[0] > periods[1] and not asking.says("from")
-    if is_later_first or asking.says("than|minus|compared|versus|vs|exceeds?"):
-        old, new = new, old
-    is_fall = asking.has(wording.FALL | wording.LESS) and not asking.has(wording.RISE)
-    is_gap = asking.says("gap|between") and not asking.has(wording.CHANGE)
-    larger, smaller = (old, new) if new < old and (is_fall or is_gap) else (new, old)
-    working = f"{_term(larger)} - {_term(smaller)}"
-    if not asking.has(wording.PERCENT) or asking.says("points?"):
-        return _computed(found, working, _written(larger - smaller))
+    first, second = (item.name for item in selection.items)
+    if spare & wording.CHANGE and first.period != second.period:
+        is_new_first = is_backward(first, second)
+    elif spare & wording.SUBTRACT:
+        is_new_first = False
+    else:
+        is_new_first = bool(is_compared or spare & wording.AGAINST or is_backward(first, second))
+    old, new = values[::-1] if is_new_first else values
+    is_fall = spare & (wording.FALL | wording.LOWER) and not spare & wording.RISE
+    is_gap = spare & wording.GAP and not spare & wording.CHANGE
+    left, right = (old, new) if is_fall or (is_gap and new < old) else (new, old)
+    working = f"{operand(left)} - {operand(right)}"
+    is_relative = bool(spare & (wording.PERCENT | wording.RATE)) and not spare & wording.POINTS
+    if PERCENTAGE in selection.names:  # percentages differ by points, unless it says otherwise
+        is_relative &= bool(wording.RELATIVE.search(question.text))
+    if not is_relative:
+        return computed(selection.cells, working, written(left - right))
     if not old:
         return None
-    percent = _written(100 * (larger - smaller) / abs(old), 2)
-    return _computed(found, f"({working}) / {_written(abs(old))}", f"{percent}%")
+    percent = written(100 * (left - right) / abs(old), _PERCENT_PLACES)
+    return computed(selection.cells, f"({working}) / {written(abs(old))}", f"{percent}%")
 
 
-def _share(asking: Asking) -> Result | None:
-    is_ratio = asking.has(wording.RATIO)
-    found = operands.two(asking, wording.CONNECTORS | {"by"} if is_ratio else _OF)
-    if not (read := _read(asking, found)):
+def ratio(matcher: Matcher, selection: Selection) -> Result | None:
+    if not matcher.spare(selection.names) & wording.RATIO:
         return None
-    found, (part, whole) = read
-    if not is_ratio and abs(part) > abs(whole):  # a question may name either first
-        part, whole = whole, part
-    if not whole:
+    if not (values := _pair(matcher, selection)) or not values[1]:
         return None
-    answer = _written(part / whole, 4) if is_ratio else f"{_written(100 * part / whole, 2)}%"
-    return _computed(found, f"{_term(part)} / {_term(whole)}", answer)
+    working = " / ".join(map(operand, values))
+    return computed(selection.cells, working, written(values[0] / values[1], _PLACES))
 
 
-def _sum(asking: Asking) -> Result | None:
-    """Of the ways to read the question, the one that leaves fewest of its words over."""
-    pair = operands.two(asking, frozenset({"and", "plus"}))
-    ways = filter(None, (_read(asking, found) for found in (pair, operands.series(asking))))
-    if not (read := min(ways, key=lambda way: len(way[0].left_over), default=None)):
+def share(matcher: Matcher, selection: Selection) -> Result | None:
+    """Of another cell that is named, or else of the total of its column or row."""
+    words = matcher.spare(selection.names) & wording.SHARE
+    is_printed = PERCENTAGE in selection.names or any(words & x.terms for x in selection.names)
+    if not words or is_printed or selection.how != "named" or not _wants_figure(matcher):
         return None
-    found, values = read
-    if found.left_over and not asking.has(wording.SUM - wording.TOTAL | wording.MEAN):
-        return None  # "total" alone more often names a row
-    working, total = " + ".join(map(_term, values)), sum(values, Decimal())
-    if asking.has(wording.MEAN):
-        mean = _in_their_unit(_written(total / len(values), 4), found.cells)
-        return _computed(found, f"({working}) / {len(values)}", mean)
-    return _computed(found, working, _in_their_unit(_written(total), found.cells))
-
-
-def _extreme(asking: Asking, gives_name: bool) -> Result | None:
-    is_choice = asking.says("or")
-    found = operands.two(asking, frozenset({"or"})) if is_choice else operands.series(asking)
-    if not (read := _read(asking, found)):
-        return None
-    found, values = read
-    # Among outflows and losses the largest is the lowest number.
-    is_downward = max(values) <= 0 or (asking.has(wording.LOSS) and min(values) < 0)
-    keys = [-value for value in values] if is_downward else values
-    best = keys.index(min(keys) if asking.has(wording.LESS) else max(keys))
-    if keys.count(keys[best]) > 1 or not found.names[best].cell:
-        return None
-    working = (
-        f"{'least' if asking.has(wording.LESS) else 'greatest'} of {', '.join(map(_term, values))}"
-    )
-    result = _computed(found, working, _written(values[best]))
-    if not gives_name:
-        return replace(result, answer=found.cells[best].text)
-    name = found.names[best].text
-    if found.options and found.names[best].own != set(asking.terms_of(found.options[best])):
-        name = found.options[best][:1].upper() + found.options[best][1:]
-    years = wording.YEAR.findall(name) if asking.says("which year") else []
-    return replace(result, answer=years[-1] if years else name)
-
-
-def _count(asking: Asking) -> Result | None:
-    """The rows of the kind that the first column names, or those whose figure passes a limit."""
-    if limit := _LIMIT.search(asking.text):
-        bound, words = Notation(".").number(limit[3]), set(wording.words(limit[1] or limit[2]))
-        rest = asking.reworded(asking.text.replace(limit[0], ""))
-        read = _read(rest, operands.series(rest))
-        if not read or bound is None or not words & (wording.OVER | wording.UNDER):
+    names = [item.name for item in selection.items]
+    following = matcher.question.after(wording.SHARE)
+    if len(names) == 1 or _are_added(matcher, names):
+        if selection.facts.caption & wording.SHARE:
             return None
-        is_over, (found, values) = bool(words & wording.OVER), read
-        count = sum(value > bound if is_over else value < bound for value in values)
-        listed = ", ".join(map(_term, values))
-        return _computed(
-            found, f"count {'over' if is_over else 'under'} {bound} of {listed}", str(count)
-        )
-    for facts in asking.matcher.tables:
-        if asking.has(facts.corner) and not asking.left_over(facts):
-            rows = [row for row in facts.rows if row.cells and not row.is_total]
-            found = Operands([row.cell for row in rows if row.cell], [], set())
-            return _computed(found, "count of rows", str(len(rows)))
-    return None
+        parts, wholes = selection.cells, _whole(names, selection.fixed[0], following)
+    elif len(values := values_of(selection, selection.cells)) == 2:
+        is_whole_first = abs(values[0]) > abs(values[1])
+        if wording.AS_A_SHARE.search(matcher.question.text):  # this one may be over 100%
+            is_whole_first = False
+        first, second = selection.cells
+        parts, wholes = ([second], [first]) if is_whole_first else ([first], [second])
+    else:
+        return None
+    over, under = values_of(selection, parts), values_of(selection, wholes)
+    if not over or not sum(under):
+        return None
+    percent = written(100 * sum(over, Decimal()) / sum(under), _PERCENT_PLACES)
+    return computed([*parts, *wholes], f"{added(over)} / {added(under)}", f"{percent}%")
+
+
+def _are_added(matcher: Matcher, names: list[Name]) -> bool:
+    """Whether "and" or "or" stands between the last two, and none is a total."""
+    start, end = (matcher.position(name, names) for name in names[-2:])
+    links = set(matcher.question.order[int(start) : int(end) + 1]) & wording.LINKS
+    return bool(links) and links <= {"and", "or"} and not any(name.is_total for name in names)
+
+
+def _whole(parts: list[Name], line: Name, following: list[str]) -> list[Cell]:
+    """The printed total, or the cells that make one. "Of Sales" means along that row."""
+    is_along = any(x in parts[0].terms - line.terms for x in following[:1])
+    if len(parts) == 1 and is_along:
+        line, parts = parts[0], [line]
+    cells = {
+        name: cell
+        for name, cell in line.cells.items()
+        if not NO_VALUE.fullmatch(cell.text) and not is_percent(name, line)
+    }
+    totals = [name for name in cells if name.is_total]
+    groups = {name.groups for name in cells if not name.is_total}
+    if len(totals) > 1 or len(groups) > 1 or set(parts) & set(totals) or len(cells) < 2:
+        return []
+    return [cells[name] for name in totals or cells]
+
+
+def aggregate(matcher: Matcher, selection: Selection) -> Result | None:
+    """A sum, a mean, a median or a range. A dash is left out."""
+    spare = matcher.spare(selection.names)
+    if not _is_aggregate(matcher, selection, spare):
+        return None
+    cells = [cell for cell in selection.cells if not NO_VALUE.fullmatch(cell.text)]
+    if len(values := values_of(selection, cells)) < 2:
+        return None
+    unit = "%" if all("%" in cell.text for cell in cells) else ""
+    total = sum(values, Decimal())
+    if spare & wording.RANGE:
+        working = f"{operand(max(values))} - {operand(min(values))}"
+        return computed(cells, working, written(max(values) - min(values)))
+    if spare & wording.MEDIAN:
+        working = f"median of {', '.join(map(operand, values))}"
+        return computed(cells, working, written(statistics.median(values)) + unit)
+    if spare & wording.MEAN:
+        mean = written(total / len(values), _PLACES)
+        return computed(cells, f"{added(values)} / {len(values)}", mean + unit)
+    return computed(cells, " + ".join(map(operand, values)), written(total) + unit)
+
+
+def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bool:
+    question, names = matcher.question, [item.name for item in selection.items]
+    if not _wants_figure(matcher) or selection.how == "matched" or len(names) < 2:
+        return False
+    is_said = spare & wording.AGGREGATES - wording.TOTAL
+    if selection.how == "named":
+        has_their_total = len({name.is_total for name in names}) > 1
+        if question.span or (has_their_total and (len(names) > 2 or not is_said)):
+            return False  # a span means the periods between its ends as well
+        is_amount = question.wants == "count" or PERCENTAGE in selection.names
+        return bool(spare & wording.AGGREGATES) or (is_amount and _are_added(matcher, names))
+    counted = question.kind - wording.LIGHT
+    if question.wants == "count" and counted and counted <= selection.facts.corner:
+        return any(matcher.is_named(line) for line in selection.fixed) and bool(is_said)
+    # "Total" alone more often names a printed figure, unless the question says what to add.
+    subject = (
+        set().union(*map(matcher.credits, selection.names)) - wording.LIGHT - wording.TOTAL_DUE
+    )
+    is_of_all = wording.ASKS_AMOUNT.search(question.text) and spare & {"all", str(len(names))}
+    return bool(is_said or (subject and (spare & wording.TOTAL or is_of_all)))

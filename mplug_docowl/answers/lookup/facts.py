@@ -2,111 +2,163 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
-from mplug_docowl.answers.lookup.wording import TOTAL, YEAR, words
-from mplug_docowl.documents.lexicon import is_numeric
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.spelling import YEAR, YEARS, is_period, period, shape, terms_of
+from mplug_docowl.answers.notation import Notation
+from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
 from mplug_docowl.structure import Cell, Table
 
-_INDENT = 0.003  # of the page's width
+_BRACKETED = re.compile(r"\([^()]*\)?")
+_FOOTNOTE_MARKS = re.compile(r"(?: ?\(\d\)){1,4}$|[⁰¹²³⁴-⁹:®™*]{1,4}$")
+_OPEN_ENDED = re.compile(r"\d ?\+")
+_MONTHS = frozenset(wording.MONTHS)
+_MAX_NAMING_COLUMN = 3
 
 
 @dataclass(eq=False)
 class Name:
-    """Of a row or a column. `asides` are in brackets, or are those of its section."""
+    """A row or a column. A row with no cells names a section."""
 
-    cell: Cell | None
-    own: frozenset[str]
-    asides: frozenset[str] = frozenset()
-    order: tuple[str, ...] = ()
+    cell: Cell | None = None
+    order: tuple[str, ...] = ()  # its own terms
+    notes: frozenset[str] = frozenset()  # those in its brackets
+    groups: frozenset[str] = frozenset()  # those of its sections, and of the total it is part of
+    section: Cell | None = None  # the innermost
+    is_row: bool = False
+    is_total: bool = False
+    cells: dict["Name", Cell] = field(default_factory=dict, repr=False)  # by what crosses it
 
-    @property
-    def text(self) -> str:
-        """Without a footnote's mark."""
-        return re.sub(r"(?: ?\(\d\))+$|[⁰¹²³⁴-⁹:]+$", "", self.cell.text) if self.cell else ""
+    @classmethod
+    def of(cls, cell: Cell | None, text: str, is_row: bool = False) -> "Name":
+        every = terms_of(_FOOTNOTE_MARKS.sub("", text))
+        own = terms_of(_BRACKETED.sub(" ", text)) or every
+        spans = filter(None, map(YEARS.fullmatch, own))
+        notes = {*every, *(str(int(span[1]) + step) for span in spans for step in (0, 1))}
+        if _OPEN_ENDED.search(text):
+            notes |= wording.OR_MORE
+        if not wording.QUARTERS.isdisjoint(own):
+            notes |= wording.QUARTER
+        is_total = not wording.TOTAL.isdisjoint(own) or own == ["all"]
+        return cls(cell, tuple(own), frozenset(notes), is_row=is_row, is_total=is_total)
+
+    @cached_property
+    def own(self) -> frozenset[str]:
+        return frozenset(self.order)
+
+    @cached_property
+    def undated(self) -> frozenset[str]:
+        """Its own terms, without its period. A day's number goes with its month."""
+        days = {
+            x for pair in pairwise(self.order) if set(pair) & _MONTHS for x in pair if x.isdigit()
+        }
+        return frozenset(term for term in self.own - days if not is_period(term))
 
     @property
     def terms(self) -> frozenset[str]:
-        return self.own | self.asides
-
-
-@dataclass(eq=False)
-class Entry(Name):
-    """A row. One with no cells names a section."""
-
-    cells: dict[int, Cell] = field(default_factory=dict)
+        return self.own | self.notes | self.groups
 
     @property
-    def is_total(self) -> bool:
-        return self.cell is None or not TOTAL.isdisjoint(self.own)
+    def period(self) -> tuple[str, ...]:
+        return period(self.own) or period(self.groups)
+
+    @property
+    def text(self) -> str:
+        return _FOOTNOTE_MARKS.sub("", self.cell.text) if self.cell else ""
+
+
+PERCENTAGE = Name(notes=wording.PERCENT)
+"""Stands among a selection's names for the sign in its cells."""
 
 
 @dataclass(eq=False)
 class Facts:
     table: Table
-    rows: list[Entry]
-    columns: dict[int, Name]  # all but the one that names the rows
+    rows: list[Name]
+    columns: list[Name]  # all but the one that names the rows
     corner: frozenset[str]  # that one's heading
-    context: frozenset[str]
+    caption: frozenset[str]  # with the corner and the unit
+    context: frozenset[str]  # the text around it
+    notation: Notation
+
+    @cached_property
+    def period_shapes(self) -> set[str]:
+        """Whether its rows or columns go by years, quarters or months."""
+        names = (*self.rows, *self.columns)
+        return {shape(term) for name in names for term in name.terms if is_period(term)}
 
 
-def _named(text: str) -> tuple[frozenset[str], frozenset[str], tuple[str, ...]]:
-    own = words(re.sub(r"\([^)]*\)?", " ", text)) or words(text)
-    return frozenset(own), frozenset(words(text)), tuple(own)
+def is_percent(a: Name, b: Name) -> bool:
+    """Whether the cell where they cross is, by its own sign or by a heading."""
+    cell = a.cells.get(b)
+    return "percent" in a.notes | b.notes or (cell is not None and "%" in cell.text)
 
 
-def facts_of(table: Table, context: str) -> Facts:
+def facts_of(table: Table, context: frozenset[str], notation: Notation) -> Facts:
     by_row: dict[int, dict[int, Cell]] = defaultdict(dict)
     for cell in table.cells:
-        for row in range(cell.row, cell.row + cell.row_span):
+        for row in range(max(cell.row, table.num_heading_rows), cell.row + cell.row_span):
             by_row[row][cell.column] = cell
-    body = {row: cells for row, cells in by_row.items() if row >= table.num_heading_rows}
-    stub = _naming_column(list(body.values()))
+    stub = _naming_column(list(by_row.values()))
+    columns = _columns(table)
+    corner = columns.pop(stub).terms
+    # A second column of words with no heading, such as "Count" and "Percentage", names rows too.
+    beside = [cells[stub + 1] for cells in by_row.values() if stub + 1 in cells]
+    if table.num_heading_rows and _is_text(beside) and not columns[stub + 1].order:
+        del columns[stub + 1]
 
-    def column(number: int) -> Name:
-        over = [
-            cell
-            for cell in table.cells[: table.num_heading_rows * table.num_columns]
-            if cell.row < table.num_heading_rows and 0 <= number - cell.column < cell.column_span
-        ]
-        return Name(over[-1] if over else None, *_named(" ".join(cell.text for cell in over)))
+    rows: list[Name] = []
+    for number, cells in sorted(by_row.items()):
+        label, sublabel = cells.get(stub), None if stub + 1 in columns else cells.get(stub + 1)
+        if number in table.section_rows:
+            label = next(iter(cells.values()))
+        elif label is None and sublabel and rows:
+            label = rows[-1].cell
+        entry = Name.of(label, label.text if label else "total", is_row=True)
+        entry.notes |= frozenset(terms_of(sublabel.text if sublabel else ""))
+        for place, cell in cells.items():
+            if place in columns and cell is not label:
+                entry.cells[columns[place]] = columns[place].cells[entry] = cell
+        rows.append(entry)
+    for column in columns.values():
+        _spread_percent_sign(column)
+    caption = corner.union(terms_of(table.caption), terms_of(table.unit))
+    return Facts(table, rows, list(columns.values()), corner, caption, context, notation)
 
-    rows: list[Entry] = []
-    sections: list[Cell] = []
-    for number, cells in sorted(body.items()):
-        is_section = number in table.section_rows
-        label = cells.get(stub) or next(iter(cells.values()))
-        if is_section:
-            sections = [*_still_open(sections, label), label]
-        has_label = is_section or label.column == stub or not is_numeric(label.text)
-        own, asides, order = _named(label.text if has_label else "total")
-        asides = asides.union(*(words(section.text) for section in sections))
-        values = {n: cell for n, cell in cells.items() if cell is not label or not has_label}
-        rows.append(Entry(label if has_label else None, own, asides, order, values))
-    named: frozenset[str] = frozenset()
-    for entry in reversed(rows):  # "Total revenue" says what the rows above it are
-        named = entry.own - TOTAL if entry.is_total else named if entry.cells else frozenset()
-        entry.asides |= named
-    columns = {n: column(n) for n in range(table.num_columns) if n != stub}
-    around = frozenset(words(f"{table.caption} {table.unit} {context}"))
-    return Facts(table, rows, columns, column(stub).terms, around)
+
+def _columns(table: Table) -> dict[int, Name]:
+    stacks: dict[int, list[Cell]] = {number: [] for number in range(table.num_columns)}
+    for cell in table.cells:
+        if cell.row < table.num_heading_rows:
+            for number in range(cell.column, cell.column + cell.column_span):
+                stacks[number].append(cell)
+    return {
+        number: Name.of(stack[-1] if stack else None, " ".join(cell.text for cell in stack))
+        for number, stack in stacks.items()
+    }
+
+
+def _is_text(cells: Sequence[Cell]) -> bool:
+    texts = [cell.text for cell in cells]
+    return sum(not is_numeric(x) and not NO_VALUE.fullmatch(x) for x in texts) > len(texts) / 2
 
 
 def _naming_column(rows: list[dict[int, Cell]]) -> int:
     """The first, unless that only counts the rows or their goods."""
-    for number in range(3):
-        texts = [row[number].text for row in rows if number in row]
-        if sum(not is_numeric(text) for text in texts) > len(texts) / 2:
+    for number in range(_MAX_NAMING_COLUMN):
+        cells = [row[number] for row in rows if number in row]
+        if _is_text(cells) or (cells and all(YEAR.match(cell.text) for cell in cells[:-1])):
             return number
     return 0
 
 
-def _still_open(sections: list[Cell], new: Cell) -> list[Cell]:
-    """A section holds those that follow at once or further in, and a year holds all to the next."""
-    kept: list[Cell] = []
-    for section in reversed(sections):
-        is_dated = YEAR.search(section.text) and not YEAR.search(new.text)
-        is_adjacent = section.row == new.row - len(kept) - 1
-        if is_dated or is_adjacent or section.box[0] < new.box[0] - _INDENT:
-            kept.insert(0, section)
-    return kept
+def _spread_percent_sign(column: Name) -> None:
+    """Accounts print it on the first row alone, and on totals."""
+    signs = ["%" in cell.text for row, cell in column.cells.items() if not row.is_total]
+    first = next(iter(column.cells.items()), None)
+    if first and "%" in first[1].text and not any(signs[1:]) and "percent" not in first[0].notes:
+        column.notes |= wording.PERCENT

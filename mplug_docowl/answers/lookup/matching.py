@@ -1,123 +1,172 @@
-"""The cells that a question's words point to."""
+"""How well some rows and columns account for a question's words."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
-from rapidfuzz import fuzz, process
-
-from mplug_docowl.answers.lookup.facts import Entry, Facts, Name
-from mplug_docowl.answers.lookup.wording import ALIKE, FILLER, PERIOD, TOTAL
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.asking import Question
+from mplug_docowl.answers.lookup.facts import Facts, Name
+from mplug_docowl.answers.lookup.respelling import respelt
+from mplug_docowl.answers.lookup.spelling import is_period, shape
 from mplug_docowl.structure import Cell
 
-Weights = Mapping[str, float]
-
-_ALIKE, _ASIDE, _UNASKED = (
-    0.7,
-    0.75,
-    0.45,
-)  # a synonym's worth, a section's, and a spare word's cost
-_AROUND = 0.5  # the worth of a word that only the text around a table has
-_MAX_ROWS = 10
+# What a word is worth when it is found there. In a name itself it is worth 1.
+_NOTE, _GROUP, _OPERATOR, _CAPTION, _CONTEXT = 0.9, 0.75, 0.65, 0.6, 0.3
+_ALIKE, _LIGHT = 0.8, 0.4  # factors for a synonym, and for a word that says little
+_UNASKED_ROW, _UNASKED_COLUMN = 0.45, 0.7  # the cost of a name's words that were not asked for
+_CLAIMED_TWICE, _UNLIKE_COLUMNS, _IN_ORDER = 0.2, 0.15, 0.2
+_MIN_NAMED, _WELL_NAMED = 0.4, 0.6  # shares of a name
 
 
 @dataclass(frozen=True)
-class Pick:
-    facts: Facts
-    row: Entry
-    column: Name
-    cell: Cell
-    score: float
+class Item:
+    """A row or a column, and its cells that the question is about."""
+
+    name: Name
+    cells: tuple[Cell, ...]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One guess at what a question is about."""
+
+    how: Literal["named", "series", "matched"]  # one by one, all of a kind, or by their value
+    tables: tuple[Facts, ...]
+    items: tuple[Item, ...]
+    fixed: tuple[Name, ...]  # the columns or rows that cross the items at their cells
+    names: tuple[Name, ...]  # all that the question's words are taken for
+    doubt: str = ""
 
     @property
-    def terms(self) -> frozenset[str]:
-        return self.row.terms | self.column.terms
+    def facts(self) -> Facts:
+        return self.tables[0]
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [cell for item in self.items for cell in item.cells]
 
 
 class Matcher:
-    """A word counts for more the fewer rows have it."""
+    """A word counts for more the fewer rows and columns have it."""
 
-    def __init__(self, tables: Sequence[Facts]) -> None:
+    def __init__(self, tables: Sequence[Facts], question: Question) -> None:
         self.tables = tables
-        names = [name for facts in tables for name in (*facts.rows, *facts.columns.values())]
-        self._counts = Counter(term for name in names for term in name.own)
-        self._names, self._num_names = names, len(names)
-        self._known = sorted({term for name in names for term in name.terms if term.isalpha()})
-
-    def spelt(self, terms: Iterable[str]) -> list[str]:
-        """As the tables have them, if OCR or the asker has slipped by a letter."""
-
-        def nearest(term: str) -> str:
-            may_slip = len(term) > 5 and term.isalpha() and term not in FILLER
-            hit = may_slip and process.extractOne(
-                term, self._known, scorer=fuzz.ratio, score_cutoff=88
-            )
-            return hit[0] if hit else term
-
-        return list(map(nearest, terms))
-
-    def names_any(self, terms: set[str]) -> bool:
-        """Whether these words are most of some row's or column's name."""
-        return bool(terms) and any(self.share_named(name, terms) >= 0.6 for name in self._names)
+        self.names = [name for facts in tables for name in (*facts.rows, *facts.columns)]
+        self.known = {term for name in self.names for term in name.terms}
+        self.question = replace(question, order=respelt(question, self.names, self.known))
+        self.asked = Counter(self.question.terms)
+        self._counts = Counter(term for name in self.names for term in name.own)
+        self._pairs = set(pairwise(self.question.terms))
+        self._credits: dict[Name, dict[str, float]] = {}
 
     def weight(self, term: str) -> float:
-        rarity = math.log((self._num_names + 1) / (self._counts[term] or 1))
-        return (1 + rarity / math.log(self._num_names + 2)) * (0.4 if term in FILLER else 1)
+        rarity = math.log((len(self.names) + 1) / (self._counts[term] or 1))
+        weight = 1 + rarity / math.log(len(self.names) + 2)
+        return weight * _LIGHT if term in wording.LIGHT else weight
 
-    def weights(self, terms: Iterable[str], borrowed: Iterable[str] = ()) -> dict[str, float]:
-        """`borrowed` words decide only what the question's own leave open."""
-        return {x: 0.6 * self.weight(x) for x in borrowed} | {x: self.weight(x) for x in terms}
+    def credits(self, name: Name) -> dict[str, float]:
+        """What each of the question's words that it has is worth there."""
+        if name not in self._credits:
+            places = (name.own, 1), (name.notes, _NOTE), (name.groups, _GROUP)
+            found = {x: max(worth * credit(x, at) for at, worth in places) for x in self.asked}
+            self._credits[name] = {term: worth for term, worth in found.items() if worth}
+        return self._credits[name]
 
-    def score(
-        self, name: Name, asked: Weights, order: Sequence[str] = (), cost: float = _UNASKED
+    def fit(
+        self, names: Sequence[Name], tables: Sequence[Facts] = (), operators: Collection[str] = ()
     ) -> float:
-        found = sum(
-            weight * max(_credit(term, name.own), _ASIDE * _credit(term, name.asides))
-            for term, weight in asked.items()
-        )
-        spare = sorted((self.weight(x) for x in name.own if not _credit(x, asked)), reverse=True)
-        in_order = len(set(pairwise(order)) & set(pairwise(name.order)))
-        return found + 0.2 * in_order - cost * sum(x / n for n, x in enumerate(spare, 1))
+        """A word counts as often as it is asked, each time in the best place left for it."""
+        in_order = sum(len(self._pairs.intersection(pairwise(name.order))) for name in names)
+        score = _IN_ORDER * in_order - self._cost(names)
+        for term, count in self.asked.items():
+            worths = [self.credits(name).get(term, 0) for name in names]
+            worths += (around(term, facts) for facts in tables)
+            worths.append(_OPERATOR * (term in operators))
+            claims = sum(name.is_row and term in name.own for name in names)
+            worth = sum(sorted(worths)[-count:]) - _CLAIMED_TWICE * max(claims - count, 0)
+            score += self.weight(term) * worth
+        return score
 
-    def picks(self, asked: Weights, order: Sequence[str] = ()) -> list[Pick]:
-        """Best first. A word that a column's heading has does not count for the row as well."""
-        picks = []
-        for facts in self.tables:
-            rows = sorted(facts.rows, key=lambda row: -self.score(row, asked, order))
-            for row in [row for row in rows if row.cells][:_MAX_ROWS]:
-                for number, cell in row.cells.items():
-                    column = facts.columns.get(number) or Name(None, frozenset())
-                    rest = {x: w for x, w in asked.items() if x not in column.terms or x in row.own}
-                    top = {
-                        x: w for x, w in asked.items() if x not in row.own or PERIOD.fullmatch(x)
-                    }
-                    score = self.score(row, rest, order) + self.score(column, top, order, 0.02)
-                    rest = {x: w for x, w in rest.items() if not _credit(x, row.terms)}
-                    score += _AROUND * sum(
-                        w for x, w in rest.items() if x in facts.context | facts.corner
-                    )
-                    score += 0.3 * bool(column.own) * (column.own <= TOTAL)  # when none is named
-                    picks.append(Pick(facts, row, column, cell, score))
-        return sorted(picks, key=lambda pick: -round(pick.score, 1))
+    def _cost(self, names: Sequence[Name]) -> float:
+        """Of their words that are not asked. Each further one of a long name costs less."""
+        unasked = {term for name in names if name.is_row for term in self._unasked(name)}
+        weights = [self.weight(x) * (_LIGHT if x in wording.TOTAL else 1) for x in unasked]
+        cost = _UNASKED_ROW * sum(x / n for n, x in enumerate(sorted(weights, reverse=True), 1))
+        columns = [name for name in names if name.cells and not name.is_row]
+        cost += _UNASKED_COLUMN * sum(1 - self.share(name) for name in columns)
+        if len({name.undated & self._unasked(name) for name in columns if name.period}) > 1:
+            cost += _UNLIKE_COLUMNS
+        return cost
 
-    def share_named(self, name: Name, asked: Iterable[str]) -> float:
-        """How much of a name the question has."""
-        terms = set(asked)
-        total = sum(map(self.weight, name.own))
-        return sum(self.weight(x) * _credit(x, terms) for x in name.own) / (total or 1)
+    def _unasked(self, name: Name) -> set[str]:
+        return {term for term in name.own if not credit(term, self.asked)}
+
+    def best(self, names: Iterable[Name], count: int) -> list[Name]:
+        return sorted(names, key=lambda name: -self.fit([name]))[:count]
+
+    def share(self, name: Name, terms: Collection[str] | None = None) -> float:
+        """How much of a name the question has, or these terms have."""
+        terms = self.asked if terms is None else terms
+        found = sum(self.weight(x) * credit(x, terms) for x in name.own)
+        return found / (sum(map(self.weight, name.own)) or 1)
+
+    def is_named(self, name: Name) -> bool:
+        """By enough of its words, or by one that no other has. Any of a heading's will do."""
+        said = {term for term in name.own | name.notes if credit(term, self.asked)}
+        telling = said - wording.LIGHT - wording.OPERATORS
+        if said and self.share(name) >= (_MIN_NAMED if telling else _WELL_NAMED):
+            return True
+        twins = 1 + (name.notes > name.own)  # a label may stand over a count and a percentage
+        return any(not name.is_row or self._counts[term] <= twins for term in telling)
+
+    def is_well_named(self, name: Name, terms: Collection[str] | None = None) -> bool:
+        return self.share(name, terms) >= _WELL_NAMED
+
+    def tells_apart(self, a: Name, b: Name) -> bool:
+        """Whether it says something that each has and the other lacks, number for number."""
+        for one, other in ((a, b), (b, a)):
+            own = one.own - other.own
+            if own and not any(credit(term, self.asked) for term in own | one.terms - other.terms):
+                return False
+            mine = {shape(term) for term in own if not term.isalpha()}
+            theirs = {shape(term) for term in other.own - one.own if term in self.asked}
+            said = {shape(term) for term in own if term in self.asked}
+            if a.undated != b.undated and len(a.own) == len(b.own) and mine & theirs - said:
+                return False
+            if own and all(not term.isalpha() for term in one.own) and not said:
+                return False
+        return True
+
+    def spare(self, names: Iterable[Name]) -> set[str]:
+        """The question's words that these do not have as their own, as often as they are asked."""
+        return set(self.asked - Counter(term for name in names for term in name.own))
+
+    def position(self, name: Name, others: Iterable[Name]) -> float:
+        """Where the question has the words that tell it from the others."""
+        said = set(self.credits(name))
+        telling = said.difference(*(self.credits(x) for x in others if x is not name)) or said
+        places = [n for n, term in enumerate(self.question.order) if term in telling]
+        return sum(places) / len(places) if places else 0
+
+    def in_order(self, names: Sequence[Name]) -> list[Name]:
+        return sorted(names, key=lambda name: self.position(name, names))
 
 
-def _credit(term: str, terms: frozenset[str] | set[str] | Weights) -> float:
-    return 1 if term in terms else _ALIKE * any(x in terms for x in ALIKE.get(term, ()))
+def credit(term: str, terms: Collection[str]) -> float:
+    return 1 if term in terms else _ALIKE * any(x in terms for x in wording.ALIKE.get(term, ()))
 
 
-def unexplained(asked: Iterable[str], facts: Facts, *known: frozenset[str]) -> set[str]:
-    """The question's words that neither these nor the table's surroundings account for."""
-    named = FILLER.union(facts.corner, *known)
-    return {
-        term
-        for term in asked
-        if not _credit(term, named) and (PERIOD.fullmatch(term) or not _credit(term, facts.context))
-    }
+def around(term: str, facts: Facts) -> float:
+    """What a word is worth if only the table's caption or the text around it has it."""
+    if is_period(term) and shape(term) in facts.period_shapes:
+        return 0  # the table goes by its own
+    if term in wording.SHARE:
+        return _CAPTION * credit(term, facts.caption)
+    if term in wording.OPERATORS:  # a caption may say that the figures are means or changes
+        return _CAPTION * (term in facts.caption & (wording.MEAN | wording.MEDIAN | wording.CHANGE))
+    return _CAPTION * credit(term, facts.caption) or _CONTEXT * credit(term, facts.context)

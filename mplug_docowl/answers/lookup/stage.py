@@ -7,13 +7,18 @@ from itertools import pairwise
 
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.asking import Asking, Result
-from mplug_docowl.answers.lookup.calculating import calculate
-from mplug_docowl.answers.lookup.cells import look_up, neighbour
-from mplug_docowl.answers.lookup.facts import facts_of
+from mplug_docowl.answers.lookup.asking import Question, Result
+from mplug_docowl.answers.lookup.choosing import best_result, selections
+from mplug_docowl.answers.lookup.facts import Facts, facts_of
+from mplug_docowl.answers.lookup.follow_ups import in_full, is_follow_up
+from mplug_docowl.answers.lookup.labels import labelled
 from mplug_docowl.answers.lookup.matching import Matcher
+from mplug_docowl.answers.lookup.missing import near_miss
+from mplug_docowl.answers.lookup.neighbours import neighbour
+from mplug_docowl.answers.lookup.outlines import outline
+from mplug_docowl.answers.lookup.spelling import terms_of
 from mplug_docowl.answers.lookup.ticks import ticked
-from mplug_docowl.answers.notation import Notation, Unclear
+from mplug_docowl.answers.notation import Notation
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.parsing import assemble
 from mplug_docowl.retrieval.ranking import Ranking
@@ -62,43 +67,47 @@ def answer_from(
     pages: Sequence[Page], question: str, asked: Sequence[str] = (), locale: str | None = None
 ) -> Result | None:
     """`asked` are the conversation's earlier questions."""
+    if len(question) > _MAX_QUESTION_CHARS or wording.NOT_FOR_A_CELL.search(question):
+        return None
     if result := ticked(pages, question):
         return result
-    tables = assemble(pages).tables
-    if (
-        wording.NOT_FOR_A_CELL.match(question)
-        or not 0 < sum(len(x.cells) for x in tables) < _MAX_CELLS
-    ):
+    tables = _tables(pages, locale)
+    alone = Question.of(wording.FOLLOW_UP.sub("", question))
+    by_label = labelled(pages, alone)
+    if asked and is_follow_up(question) and not wording.OWN_QUESTION.match(alone.text):
+        whole = in_full(tables, [*(text[:_MAX_QUESTION_CHARS] for text in asked), question])
+        return (whole and _from_tables(Matcher(tables, whole), pages)) or by_label
+    matcher = Matcher(tables, alone)
+    by_table = neighbour(matcher) or _from_tables(matcher, pages)
+    if by_label and by_table and by_table.is_whole and by_table.basis == "quoted":
+        return by_label if by_label.answer == by_table.answer else None
+    return by_label or by_table
+
+
+def _from_tables(matcher: Matcher, pages: Sequence[Page]) -> Result | None:
+    if not matcher.tables:
         return None
+    found = selections(matcher)
+    return best_result(matcher, found) or near_miss(matcher, found, pages)
+
+
+def _tables(pages: Sequence[Page], locale: str | None) -> list[Facts]:
+    """None of them, if they are too large to search."""
+    tables = [table for table in assemble(pages).tables if table.cells]
+    if not 0 < sum(len(table.cells) for table in tables) < _MAX_CELLS:
+        return []
     context = {page.number: _context(page) for page in pages}
-    matcher = Matcher([facts_of(table, context[table.cells[0].page]) for table in tables])
     notation = Notation.of("\n".join(page.text for page in pages), locale)
-    asking = Asking(question, matcher, notation)
-    if asked and wording.FOLLOW_UP.match(question):
-        before = [text for text in asked if not wording.FOLLOW_UP.match(text)][-1:]
-        earlier = asking.terms_of(" ".join(before)[:_MAX_QUESTION_CHARS])
-        return (
-            None
-            if wording.OPERATORS.intersection(earlier) - wording.TOTAL
-            else look_up(asking, earlier)
-        )
-    try:
-        computed = calculate(asking)
-    except Unclear as doubt:
-        computed = calculate(Asking(question, matcher, replace(notation, decimal_mark=".")))
-        computed = computed and replace(computed, review=[str(doubt)])
-    ways = neighbour(asking), look_up(asking, []), computed
-    return max(filter(None, ways), key=lambda result: result.is_whole, default=None)
+    found = [facts_of(table, context[table.cells[0].page], notation) for table in tables]
+    for facts in found:
+        outline(facts)
+    return found
 
 
-def _context(page: Page) -> str:
-    """Titles, and the sentences that introduce its tables."""
-    texts = [
-        block.text
-        for block in page.blocks
-        if not block.table and len(block.text) < _MAX_CONTEXT_CHARS
-    ]
+def _context(page: Page) -> frozenset[str]:
+    """The terms of its titles, and of the sentences that introduce its tables."""
+    texts = [x.text for x in page.blocks if not x.table and len(x.text) < _MAX_CONTEXT_CHARS]
     texts += (
         a.text[-_MAX_CONTEXT_CHARS:] for a, b in pairwise(page.blocks) if b.table and not a.table
     )
-    return " ".join(texts)
+    return frozenset(term for text in texts for term in terms_of(text))

@@ -1,26 +1,25 @@
 """Whether a box is ticked, and which of a group is."""
 
-import re
 from collections.abc import Sequence
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.structure import Cell, Page, Tick
 
-_GROUP_GAP = 2.2  # between two boxes of one group, in their heights
+_GROUP_GAP, _TITLE_GAP = 2.2, 2.5  # to the next box of a group, and to its title, in box heights
 
 
 def ticked(pages: Sequence[Page], question: str) -> Result | None:
     asked = set(wording.words(question))
-    if asked.isdisjoint(wording.TICKED) or re.search(r"\b(?:not|un\w+ed)\b", question):
+    if asked.isdisjoint(wording.TICKED) or wording.UNTICKED.search(question):
         return None
-    asked -= wording.TICKED | wording.FILLER | {"box", "option"}
+    asked -= wording.TICKED | wording.FILLER | wording.BOXES
     for page in pages:
-        if re.match(r"\W*(?:is|was|has)\b", question, re.IGNORECASE):
+        if wording.YES_OR_NO.match(question):
             named = [tick for tick in page.ticks if asked == set(wording.words(tick.label))]
             if len(named) == 1:
                 return _result("Yes" if named[0].is_ticked else "No", named, page)
-        elif re.match(r"\W*(?:which|what)\b", question, re.IGNORECASE):
+        elif wording.ASKS_WHICH.match(question):
             groups = [x for x in _groups(page) if len(x) > 1 and asked <= _title(x, page)]
             if len(groups) == 1 and (chosen := [tick for tick in groups[0] if tick.is_ticked]):
                 return _result(", ".join(tick.label for tick in chosen), chosen, page)
@@ -37,7 +36,8 @@ def _groups(page: Page) -> list[list[Tick]]:
     groups: list[list[Tick]] = []
     for tick in sorted(page.ticks, key=lambda tick: tick.box[1]):
         reach = _GROUP_GAP * (tick.box[3] - tick.box[1])
-        groups += [[]] * (not groups or tick.box[1] - groups[-1][-1].box[1] > reach)
+        if not groups or tick.box[1] - groups[-1][-1].box[1] > reach:
+            groups.append([])
         groups[-1].append(tick)
     return groups
 
@@ -45,5 +45,6 @@ def _groups(page: Page) -> list[list[Tick]]:
 def _title(group: list[Tick], page: Page) -> set[str]:
     """The words on its first line, and just above."""
     _, top, _, bottom = group[0].box
-    lines = (x for row in page.rows for x in row if top - 2.5 * (bottom - top) < x.box[1] < bottom)
+    highest = top - _TITLE_GAP * (bottom - top)
+    lines = (line for row in page.rows for line in row if highest < line.box[1] < bottom)
     return set(wording.words(" ".join(line.text for line in lines)))

@@ -10,25 +10,63 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(terms(words))
 
 
-RISE = _stems("increase rise rose risen grow grew grown growth gain up improve climb")
-FALL = _stems("decrease fall fell fallen drop decline down reduce reduction shrink shrank")
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+RISE = _stems("increase rise rose risen grow grew grown growth gain up improve climb jump")
+FALL = _stems("decrease fall fell fallen drop decline down reduce reduction shrink shrank lost")
 CHANGE = RISE | FALL | _stems("change move")
-DIFFERENCE = _stems("difference differ gap minus exceed subtract")
-PERCENT = _stems("percent percentage pct")
-SHARE = _stems("share proportion fraction portion")
-RATIO = _stems("ratio times divided")
-SUM = _stems("sum total together combined altogether add plus")
-MEAN = _stems("average mean")
-MORE = _stems("more higher larger greater bigger highest largest greatest biggest most maximum top")
-LESS = _stems("less lower smaller fewer lowest smallest fewest least minimum")
+GAP = _stems("difference differ gap")
+AGAINST = _stems("minus exceed compare versus")  # the second is taken from the first
+SUBTRACT = _stems("subtract")  # the first is taken from the second
+DIFFERENCE = GAP | AGAINST | SUBTRACT
+RANGE = _stems("range spread")
+PERCENT, POINTS, RATE = _stems("percent"), _stems("points"), _stems("rate")
+SHARE = PERCENT | _stems("share proportion fraction portion")
+RATIO = _stems("ratio divided")
+TOTAL = _stems("total subtotal summe gesamt totale totaal")
+ALTOGETHER = _stems("altogether overall")
+SUM = ALTOGETHER | _stems("total sum together combined add plus cumulative whole entire")
+MEAN, MEDIAN = _stems("average mean"), _stems("median")
+HIGHER = _stems("more higher larger greater bigger longer older exceed above outnumber")
+LOWER = _stems("less lower smaller fewer shorter younger cheaper below")
+HIGHEST = _stems("highest largest greatest biggest most maximum max top longest peak leading best")
+LOWEST = _stems("lowest smallest fewest least minimum min shortest cheapest bottom")
+EARLIEST, LATEST = _stems("1st earliest earlier oldest"), _stems("last latest later newest recent")
+ENDS = _stems("top bottom")
 LOSS = _stems("outflow loss deficit")
-OVER, UNDER = MORE | _stems("over above exceed"), LESS | _stems("under below")
-NEXT, PREVIOUS = (
-    _stems("below after under follows next right"),
-    _stems("above before precedes left"),
-)
-OPERATORS = CHANGE | DIFFERENCE | PERCENT | RATIO | SUM | MEAN | MORE | LESS
+EXCEPT = _stems("except excluding without apart besides")
+DENIALS = frozenset({"no", "not", "never"})
+MORE, LESS, EXTREMES = HIGHER | HIGHEST, LOWER | LOWEST, HIGHEST | LOWEST
+UP, DOWN = RISE | HIGHER, FALL | LOWER
+RANKS = MORE | LESS | EARLIEST | LATEST | LOSS
+AGGREGATES = SUM | MEAN | MEDIAN | RANGE
+STATISTICS = MEAN | MEDIAN | _stems("maximum max minimum min")  # a column may be called so
+OPERATORS = EXCEPT.union(CHANGE, DIFFERENCE, SHARE, RATIO, AGGREGATES, MORE, LESS)
+"""An answer that passes over one of these answers another question."""
+
+LINKS = frozenset({"to", "and", "or", "than", "of", "from", "between", "through"})
+TIME = _stems("year quarter month period date when week day")
+QUARTER, QUARTERS = _stems("quarter"), frozenset({"q1", "q2", "q3", "q4"})
+HALVES = {"h1": ("q1", "through", "q2"), "h2": ("q3", "through", "q4")}
+OPPOSITE = _stems("non")
+OR_MORE = _stems("more over above older least plus")  # as in "65+"
+VERDICTS = ("yes", "no")
+TABLE, COLUMN, SECTION = _stems("table"), _stems("column"), _stems("section")
+ROWS = _stems("rows entries items lines categories records")
+LISTED = _stems("list table shown appear cover include name")
+QUANTITY = _stems("value amount figure number count total level percent share rate price cost")
 TICKED = _stems("ticked checked selected marked chosen crossed")
+BOXES = _stems("box checkbox option")
+PAPERS = _stems("receipt invoice bill form letter memo memorandum statement field written note")
+DUE, PAYABLE, DATE = _stems("due payable"), _stems("total payable"), _stems("date")
+TAX, INCLUDING = _stems("tax vat gst"), _stems("including incl inclusive after")
+TOTAL_DUE = DUE | PAYABLE | TAX | INCLUDING | _stems("grand")
+PARTS = _stems("sub net excluding excl before qty quantity items discount savings weight hours")
+ROUNDING = _stems("rounding adjustment adj")
+NUMBERED = _stems("date number amount total phone fax")  # labels whose values have digits
+SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 
 FILLER = _stems(
     "value amount figure number table show shown report reported listed list stated given tell me "
@@ -37,6 +75,19 @@ FILLER = _stems(
     "category section entry appears comes immediately directly document page result resulted"
 )
 """They need no match in the table."""
+
+LIGHT = FILLER | _stems(
+    "people persons many make made take took taken place go went gone got gotten come came bring "
+    "brought say said happen occur record receive account represent contribute stand stood reach "
+    "carry hold held calculate compute work out just only exactly both them those over up under "
+    "would could should one ones kind type group name count cover include often common popular "
+    "level so per quarterly annual yearly monthly data know need want look like also now same when "
+    "being within after before according based respectively approximately roughly different"
+)
+"""Nor do these, though a page that lacks them may be about something else."""
+
+UNLABELLED = PAPERS | FILLER - _stems("number period year ending") | _stems("name")
+"""What a question may have beside a label, and still ask for that label's value."""
 
 UNPRINTED = _stems(
     "name date time day month address title subject topic heading author sender recipient writer "
@@ -47,18 +98,6 @@ UNPRINTED = _stems(
     "logo colour color stamp signature handwritten drawn"
 )
 """What a document may well show without printing the word for it."""
-
-TOTAL = _stems("total subtotal sum summe gesamt totale totaal")
-YEAR = re.compile(r"(?:19|20)\d\d")
-PERIOD = re.compile(rf"{YEAR.pattern}|[qh][1-4]")
-CONNECTORS = frozenset({"to", "and", "or", "than", "vs", "versus", "minus", "plus", "with", "over"})
-FOLLOW_UP = re.compile(r"\W*(?:and|(?:what|how) about)\b", re.IGNORECASE)
-NOT_FOR_A_CELL = re.compile(
-    r"\W*(?:why|is|are|was|were|does|do|did|has|have|can"
-    r"|how(?! (?:much|many|long|old|big|large)))\b"
-    r"|.*\b(?:explain|describe|summari[sz]e|colou?r|not|except|excluding|other than)\b",
-    re.IGNORECASE,
-)
 
 _ALIKE = (
     "revenue sales turnover",
@@ -71,9 +110,121 @@ _ALIKE = (
     "tax vat gst",
     "start beginning opening",
     "end closing",
+    "female women woman girls",
+    "male men man boys",
+    "percent share proportion",
+    "average mean avg",
+    "maximum max highest",
+    "minimum min lowest",
+    "standard std",
+    "deviation dev",
+    "total altogether overall combined sum together",
+    "phone telephone tel",
 )
 ALIKE = {stem: _stems(group) - {stem} for group in _ALIKE for stem in _stems(group)}
+
+MONTHS = [name[:3].lower() for name in month_name[1:]]
 _MONTHS = {stem: name[:3].lower() for name in month_name[1:] for stem in terms(name)}
+_CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve"
+_ORDINALS = {"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "fifth": "5th"}
+SPELLINGS = (
+    {word: str(number) for number, word in enumerate(_CARDINALS.split())}
+    | _ORDINALS
+    | {"percentage": "percent", "percentages": "percent", "pct": "percent", "sept": "sep"}
+    | {"vs": "versus", "amt": "amount", "until": "through", "thru": "through", "fy": "fiscal"}
+)
+"""One spelling for a word, in questions and tables alike."""
+
+PHRASES = [
+    (_pattern(source), f" {plain} ")
+    for source, plain in (
+        (r"%|\bper cent\b", "percent"),
+        (r"#|\bn[or]\.|\bn ?=", "number"),
+        (r"n['\u2019]t\b", "not"),
+        (r"\bfy(?=\d)", "fiscal"),
+        (r"\b(?:first|1st) half\b", "h1"),
+        (r"\b(?:second|2nd) half\b", "h2"),
+        *(
+            (rf"\b(?:(?:{word}|{short})[ -]quarter|quarter {short[0]})\b", f"q{short[0]}")
+            for word, short in _ORDINALS.items()
+        ),
+    )
+]
+"""The same for a phrase."""
+
+IDIOMS = [
+    (_pattern(source), plain)
+    for source, plain in (
+        (r"^\W*(?:please )?(?:(?:can|could|would|do) you (?:please )?)(?:tell me |know )?", ""),
+        (r"^\W*(?:please )?(?:tell me|i (?:want|need|would like) to know) ", ""),
+        (r"\b(?:year|quarter)[ -](?:over|on)[ -](?:year|quarter)\b|\byoy\b", "change"),
+        (r"\b(?:from|over|on|to|with) (?:the )?(?:previous|prior|last) (?:year|quarter)\b", ""),
+        (r"\bin all\b(?! \w+s\b)|\bbetween them\b|\ball told\b|\bfull[ -]year\b", "altogether"),
+        (r"\b(?:add|sum|total)(?:ed|s)? up\b", "sum"),
+        (r"\b(ma[kd]es?|t[ao]o?k(?:e|es)?) up\b", r"\1"),
+        (r"\bhow many times (?:as \w+|\w+er|more)\b|\bby what factor\b", "what ratio"),
+        (r"\b(more|most|less|least) (?:expensive|costly|frequent)\b", r"\1"),
+        (r"\bwhich ones?\b", "which"),
+        (r"\b(the (?:\w+ )?)ones?(?=\W*$| (?:in|for|from|with)\b)", r"\1"),
+        (r"\bother than\b", "except"),
+        (r" \+ ", " plus "),
+    )
+]
+"""Plainer words for what only a question says."""
+
+FOLLOW_UP = _pattern(r"^\W*(?:and|(?:what|how) about|(?:the )?same for|now for)\b")
+FRAGMENT = _pattern(r"(?:(?:in|for) )?\w+(?: \w+)?\?")
+OWN_QUESTION = _pattern(r"\W*(?:wh\w+|how \w+) .*\b(?:is|are|was|were|did|does|ha[sd])\b")
+NOT_FOR_A_CELL = _pattern(
+    r"^\W*(?:why|how(?! (?:much|many|long|old|big|large|high|far|often|about)\b"
+    r"|.*\b(?:chang|compar)))\b|\b(?:explain|describe|summari[sz]e|colou?r|axis|graph|chart)\b"
+)
+YES_OR_NO = _pattern(r"\W*(?:is|are|was|were|does|do|did|has|have|had)\b")
+ASKS_WHICH = _pattern(r"\W*(?:which|what)\b")
+NEVER_A_FIGURE = _pattern(r"\b(?:which|who|where)\b")
+AS_A_SHARE = _pattern(r"\bas an? (?:percent\w*|share|proportion|fraction|%) of\b")
+HAVING = _pattern(r"\b(?:with|whose|that ha[sd])\b")
+RELATIVE = _pattern(r"\bby what percent|\bpercent(?:age)? (?:change|increase|decrease|growth)")
+OPTIONS = _pattern(r"[:,] (?:or )?| or |\?")
+PROPER = re.compile(r"(?<= )[A-Z]\w+\b(?!['\u2019]s)")
+OBJECT = _pattern(r"\b(?:of|for|from|with|in) (?:the )?(\w+)")
+UNTICKED = _pattern(r"\b(?:not|un(?:tick|check|select|mark)ed)\b")
+ASKS_COUNT = _pattern(r"\bhow many\b|^\W*count\b|\bnumber of\b")
+ASKS_AMOUNT = _pattern(r"\bhow (?:much|many)\b")
+ASKS_LIST = _pattern(r"^\W*(?:list|name|enumerate)\b|^\W*what are\b")
+ASKS_DATE = _pattern(r"^\W*when\b|\bwhat date\b")
+ASKS_NAME = _pattern(
+    r"(?:^\W*(?:\w+ )?|[,:] (?:\w+ )?|\b(?:in|for|to|by|from|under) )(?:which|who|where|when)\b"
+    r"|^\W*(?:(?:in|for|on|at|during) )?what (?!(?:is|are|was|were|did|does|do|has|have|had|will"
+    r"|would|percent\w*|share|proportion|fraction|portion|ratio|amount|value|number|figure)\b)\w"
+)
+KIND = _pattern(r"\b(?:which|what|how many|number of|list|name|count)\b(?: (?:of|all|the)\b){0,3}")
+"""What follows says what kind of thing is wanted, as far as one of `KIND_ENDS`."""
+KIND_ENDS = _pattern(
+    r"\b(?:is|are|was|were|ha[sd]|have|did|does|do|in|on|for|with|that|to|at|by|from|than|the"
+    r"|more|fewer|less|\w{3,}ed|spent|grew|rose|fell|sent|sold|saw|got|made|lost)\b|[,:?'\u2019]"
+)
+
+_FIGURE = r"[$€£]?(-?\d[\d,.]{0,20}(?: \d{3}\b){0,4}) ?(%|(?:k|thousand|million|billion)\b)?"
+LIMITS = [
+    (_pattern(source.replace("N", _FIGURE)), signs)
+    for source, signs in (
+        (r"\bbetween N ?and N", "≥≤"),
+        (r"\b(?:at least|no (?:less|fewer) than) N", "≥"),
+        (r"\b(?:at most|no more than) N", "≤"),
+        (r"N or (?:more|higher|above|over|greater)\b", "≥"),
+        (r"N or (?:less|fewer|lower|below|under)\b", "≤"),
+        (r"\b(?:(?:more|greater|higher|larger|bigger|longer) than|over|above|exceed\w*) N", ">"),
+        (r"\b(?:(?:less|fewer|lower|smaller|shorter|cheaper) than|under|below) N", "<"),
+    )
+]
+SIGNS = {"negative": "<", "positive": ">"}
+
+NEIGHBOUR = _pattern(
+    r"\b(?:(?P<back>above|before|precedes)|below|after|under|follows"
+    r"|(?P<across>right|(?P<left>left)) of)\b"
+)
+BESIDE = _stems("next right just")
 
 
 def words(text: str) -> list[str]:

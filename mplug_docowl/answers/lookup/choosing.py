@@ -1,0 +1,131 @@
+"""Of all the ways to read a question against some tables, the one that accounts for it best."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from mplug_docowl.answers.lookup import calculating, comparing, wording
+from mplug_docowl.answers.lookup.asking import Result
+from mplug_docowl.answers.lookup.cells import copy
+from mplug_docowl.answers.lookup.extremes import extreme
+from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts
+from mplug_docowl.answers.lookup.figures import doubts
+from mplug_docowl.answers.lookup.listing import listing
+from mplug_docowl.answers.lookup.matching import Matcher, Selection
+from mplug_docowl.answers.lookup.picking import named_cells
+from mplug_docowl.answers.lookup.series import by_value, whole_series
+from mplug_docowl.answers.lookup.strays import is_misnamed, may_pass, strays
+
+_Operation = Callable[[Matcher, Selection], Result | None]
+
+_COMPARED = wording.HIGHER | wording.LOWER | wording.AGAINST
+_CHANGES = wording.CHANGE | wording.DIFFERENCE | wording.PERCENT | wording.RATE
+_OPERATIONS: dict[_Operation, frozenset[str]] = {
+    copy: frozenset(),
+    calculating.change: _CHANGES | _COMPARED | wording.POINTS,
+    calculating.share: wording.SHARE | wording.SUM,
+    calculating.ratio: wording.RATIO | _COMPARED,
+    calculating.aggregate: wording.AGGREGATES,
+    extreme: wording.RANKS | _CHANGES | wording.SHARE | wording.SUM | wording.MEAN,
+    comparing.passing: _COMPARED | wording.CHANGE | wording.SUM,
+    comparing.verdict: _COMPARED | wording.CHANGE,
+    listing: wording.ALTOGETHER,
+}
+"""Each, with the words that it accounts for."""
+
+_MAX_TABLES = 4
+_CLOSE = 0.12  # in score, within which another reading is as good
+_UNASKED_PERCENT, _IMPLIED_TOTAL, _PER_OPERAND, _LAST_RESORT = 0.4, 0.3, 0.15, 3
+_SEVERAL_FIT = "the question fits more than one period or section of the table"
+
+
+@dataclass(frozen=True)
+class _Reading:
+    selection: Selection
+    result: Result
+    score: float
+
+
+def selections(matcher: Matcher) -> list[Selection]:
+    """In the few tables that have most of the question's words."""
+
+    def coverage(facts: Facts) -> float:
+        terms = facts.caption.union(*(name.terms for name in (*facts.rows, *facts.columns)))
+        return sum(map(matcher.weight, matcher.asked.keys() & terms))
+
+    tables = sorted(matcher.tables, key=coverage, reverse=True)[:_MAX_TABLES]
+    found = list(named_cells(matcher, tables))
+    for facts in tables:
+        found += [*whole_series(matcher, facts), *by_value(matcher, facts)]
+    return found
+
+
+def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
+    """None if no reading holds, or two that differ hold equally."""
+    readings = [reading for selection in found for reading in _readings(matcher, selection)]
+    if not readings:
+        return None
+    top = max(reading.score for reading in readings)
+    close = [reading for reading in readings if reading.score > top - _CLOSE]
+    best = max(close, key=_precedence)
+    rivals = [x.selection for x in close if x.result.answer != best.result.answer]
+    if not all(_differs_in_detail(best.selection, rival) for rival in rivals):
+        return None
+    review = [reason for reason in (best.selection.doubt, rivals and _SEVERAL_FIT) if reason]
+    if best.result.basis == "computed":
+        review += doubts(best.result.cells, best.selection.facts.notation)
+    return replace(best.result, review=review)
+
+
+def _readings(matcher: Matcher, selection: Selection) -> Iterator[_Reading]:
+    if is_misnamed(matcher, selection):
+        return
+    question, unexplained = matcher.question, strays(matcher, selection)
+    for operation, words in _OPERATIONS.items():
+        if operation is comparing.passing and question.limit:
+            words |= question.limit.terms
+        elif operation is extreme:
+            words |= question.rank_terms
+        stray = unexplained - words
+        result = may_pass(matcher, selection, stray) and operation(matcher, selection)
+        if not result or (stray and not _is_robust(selection, result)):
+            continue
+        score = matcher.fit(selection.names, selection.tables, words)
+        score += _prior(matcher, selection, operation)
+        yield _Reading(selection, replace(result, is_whole=not stray), score)
+
+
+def _is_robust(selection: Selection, result: Result) -> bool:
+    """A stray word may be the very condition of a count, or the reason that a cell is empty."""
+    if selection.how == "matched":
+        return result.basis == "quoted"
+    return result.basis != "none" and bool(selection.fixed)
+
+
+def _prior(matcher: Matcher, selection: Selection, operation: _Operation) -> float:
+    """What is likelier where the words do not say: a count, a total, and few operands alike."""
+    score = 0.0
+    is_singled_out = any(matcher.credits(name) for name in selection.names if not name.cells)
+    if PERCENTAGE in selection.names and not is_singled_out:
+        score -= _UNASKED_PERCENT
+    if any(x.is_total and not x.is_row and not matcher.credits(x) for x in selection.names):
+        score += _IMPLIED_TOTAL
+    if selection.how == "named":
+        score -= _PER_OPERAND * (len(selection.items) - 1)
+    is_mixed = len({item.name.is_total for item in selection.items}) > 1
+    if (operation is extreme and is_mixed) or (operation is copy and len(selection.items) > 1):
+        score -= _LAST_RESORT
+    return score
+
+
+def _precedence(reading: _Reading) -> tuple[tuple[str, ...], list[int]]:
+    """The latest period, and then the first in the table."""
+    latest = max(name.period for name in reading.selection.names)
+    places = [(cell.page, cell.row, cell.column) for cell in reading.result.cells]
+    return latest, [-number for number in min(places, default=())]
+
+
+def _differs_in_detail(a: Selection, b: Selection) -> bool:
+    """Only in a period, or in the section that has a row of that name."""
+    undated = [{name.own for name in x.names if name.is_row or not name.period} for x in (a, b)]
+    is_same = {name.terms for name in a.names} == {name.terms for name in b.names}
+    return (a.how, a.tables) == (b.how, b.tables) and undated[0] == undated[1] and not is_same

@@ -1,0 +1,92 @@
+"""Answers that are the names of rows or columns, or how many of them there are."""
+
+from collections.abc import Sequence
+
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.asking import Result
+from mplug_docowl.answers.lookup.calculating import computed, values_of
+from mplug_docowl.answers.lookup.cells import SEPARATOR
+from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+from mplug_docowl.answers.lookup.spelling import YEAR, terms_of
+
+
+def listing(matcher: Matcher, selection: Selection) -> Result | None:
+    """Those that have a value, or all of them, or all the cells of a column."""
+    question = matcher.question
+    if question.wants == "verdict" or not has_wanted_items(matcher, selection):
+        return None
+    if selection.how == "series" and len(selection.fixed) == 1:
+        return _column(matcher, selection)
+    if not _is_asked(matcher, selection):
+        return None
+    labels = list(dict.fromkeys(item.name.cell for item in selection.items if item.name.cell))
+    if not labels:
+        return None
+    if question.wants == "count":
+        what = "rows" if selection.items[0].name.is_row else "columns"
+        test = f" with {selection.cells[0].text}" if selection.cells else ""
+        return computed(selection.cells or labels, f"count of {what}{test}", str(len(labels)))
+    return Result(names_of(matcher, selection, selection.items), "quoted", labels + selection.cells)
+
+
+def _is_asked(matcher: Matcher, selection: Selection) -> bool:
+    question, facts = matcher.question, selection.facts
+    if selection.how == "matched":
+        is_described = wording.HAVING.search(question.text) and facts.corner & matcher.asked.keys()
+        return question.wants != "value" or bool(is_described)
+    if selection.fixed or question.wants == "value":
+        return False
+    kind = question.kind or matcher.asked.keys() - wording.LISTED
+    is_listed = not wording.LISTED.isdisjoint(matcher.asked)
+    if not selection.items[0].name.is_row:
+        return is_listed and bool(kind & wording.TIME)
+    if kind & (wording.ROWS | facts.corner):
+        return is_listed or question.wants != "name"
+    if not is_listed or any(kind & column.own for column in facts.columns):
+        return False
+    is_unheaded = not facts.corner and not wording.TABLE.isdisjoint(matcher.asked)
+    return is_unheaded or bool(kind & (facts.caption | selection.names[0].terms))
+
+
+def _column(matcher: Matcher, selection: Selection) -> Result | None:
+    """As in "list the capitals"."""
+    is_listed = matcher.question.wants == "list" and not wording.LISTED.isdisjoint(matcher.asked)
+    if not is_listed or not matcher.is_well_named(selection.fixed[0]):
+        return None
+    return Result(SEPARATOR.join(cell.text for cell in selection.cells), "quoted", selection.cells)
+
+
+def has_wanted_items(matcher: Matcher, selection: Selection) -> bool:
+    """Periods for "which year" and not for "which city", nor rows for what the figures count."""
+    question, facts, name = matcher.question, selection.facts, selection.items[0].name
+    kind = question.kind
+    if kind & wording.TIME:
+        return bool(name.period or kind & (facts.corner if name.is_row else name.terms))
+    counted = kind - facts.corner - wording.LIGHT
+    is_a_heading = counted and any(counted <= line.own for line in selection.fixed)
+    if question.wants == "count" and is_a_heading and values_of(selection, selection.cells[:1]):
+        return not wording.EXTREMES.isdisjoint(question.order) and not question.limit
+    is_open = not kind - wording.FILLER or bool(kind & name.terms)
+    return name.is_row or is_open or not (name.period or kind & facts.corner)
+
+
+def names_of(matcher: Matcher, selection: Selection, items: Sequence[Item]) -> str:
+    return SEPARATOR.join(dict.fromkeys(_called(matcher, selection, item) for item in items))
+
+
+def _called(matcher: Matcher, selection: Selection, item: Item) -> str:
+    """As the table prints it, unless the question wants its year or offers a shorter name."""
+    name, question = item.name, matcher.question
+    years = YEAR.findall(name.cell.text if name.cell else "")
+    if "year" in question.kind and len(years) == 1 and not name.own.isdisjoint(wording.MONTHS):
+        return years[0]
+    if selection.how != "named":
+        return name.text
+    others = [other.name for other in selection.items if other is not item]
+    has_twin = any(other.own == name.own for other in others)
+    if has_twin or matcher.share(name) < 1:
+        telling = set(matcher.credits(name)).difference(*map(matcher.credits, others))
+        for option in wording.OPTIONS.split(question.text)[1:]:
+            if (terms := set(terms_of(option))) & telling and terms <= name.terms:
+                return option[:1].upper() + option[1:]
+    return name.section.text.rstrip(":") if has_twin and name.section else name.text

@@ -1,0 +1,56 @@
+"""The row or column that stands next to another, as in: which item comes after "Gaming"?"""
+
+import re
+from itertools import pairwise
+
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.asking import Question, Result
+from mplug_docowl.answers.lookup.facts import Name
+from mplug_docowl.answers.lookup.matching import Matcher
+from mplug_docowl.answers.lookup.spelling import terms_of
+
+_QUOTED = re.compile('["\u201c]([^"\u201d]+)["\u201d]')
+
+
+def neighbour(matcher: Matcher) -> Result | None:
+    question = matcher.question
+    side = wording.NEIGHBOUR.search(question.text)
+    if not side or not wording.ASKS_WHICH.match(question.text):
+        return None
+    kind = set(terms_of(question.text[: side.start()]))
+    if kind & wording.OPERATORS or len(kind - wording.LIGHT - wording.BESIDE - question.kind) > 1:
+        return None
+    is_across = bool(side["across"] or kind & wording.COLUMN)
+    lists = [facts.columns if is_across else facts.rows for facts in matcher.tables]
+    anchor = _anchor(matcher, lists, question.text[side.end() :], kind)
+    if not anchor:
+        return None
+    names = next(names for names in lists if anchor in names)
+    index = names.index(anchor)
+    beyond = names[:index][::-1] if side["back"] or side["left"] else names[index + 1 :]
+    found = _peers(anchor, [name for name in beyond if name.cell], kind)
+    return Result(found[0].text, "quoted", [found[0].cell]) if found and found[0].cell else None
+
+
+def _anchor(matcher: Matcher, lists: list[list[Name]], text: str, kind: set[str]) -> Name | None:
+    """The one that the text names. What stands outside its quotes only decides between twins."""
+    quoted = _QUOTED.search(text)
+    naming = Matcher(matcher.tables, Question.of(quoted[1] if quoted else text))
+    needed = naming.asked.keys() - wording.FILLER - kind or set(naming.asked)
+    named = [x for names in lists for x in names if needed <= x.terms and needed & x.own]
+    return max(named, key=lambda x: (round(naming.fit([x]), 1), matcher.fit([x])), default=None)
+
+
+def _peers(anchor: Name, beyond: list[Name], kind: set[str]) -> list[Name]:
+    """After a section comes the next section, and after a total that heads its parts the next."""
+    if anchor.is_row and (not anchor.cells or kind & wording.SECTION):
+        after_its_total = [
+            name
+            for above, name in pairwise([anchor, *beyond])
+            if not name.cells and above.cells and anchor.own & above.own
+        ]
+        return after_its_total or [name for name in beyond if not name.cells] or beyond
+    heads_parts = anchor.is_total and beyond and anchor.own - wording.TOTAL <= beyond[0].groups
+    if heads_parts and not kind & wording.ROWS:
+        return [name for name in beyond if name.is_total] or beyond
+    return beyond

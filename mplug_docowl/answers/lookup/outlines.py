@@ -1,0 +1,121 @@
+"""Which rows belong to which: by sections, and as the parts of a total."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import takewhile
+
+from mplug_docowl.answers.lookup.facts import Facts, Name, is_percent
+from mplug_docowl.answers.lookup.figures import figure
+from mplug_docowl.answers.lookup.spelling import period
+from mplug_docowl.answers.lookup.wording import TOTAL
+
+_Figures = dict[Name, list[Decimal]]
+
+_INDENT = 0.003  # of the page's width
+_MAX_DEPTH = 5
+_COLUMNS_CHECKED, _MAX_PARTS = 3, 60
+_MIN_DIGITS = 7  # that must agree before a sum is more than chance
+_ROUNDING = Decimal("0.0002")
+
+
+@dataclass
+class _Section:
+    name: Name
+    depth: int  # how many more sections open straight after it
+    is_indented: bool  # its first row
+
+
+def outline(facts: Facts) -> None:
+    """Sets each row's `section` and `groups`, and `is_total` on a sum that does not say so."""
+    _mark_sections([row for row in facts.rows if row.cell or row.cells])
+    _mark_totals(facts)
+
+
+def _mark_sections(rows: list[Name]) -> None:
+    sections: list[_Section] = []
+    for index, row in enumerate(rows):
+        if not row.cells:
+            following = rows[index + 1 : index + _MAX_DEPTH]
+            depth = len(list(takewhile(lambda name: not name.cells, following)))
+            is_indented = bool(following) and _is_set_in(following[0], row)
+            new = _Section(row, depth, is_indented)
+            sections = [*(x for x in sections[-_MAX_DEPTH:] if _holds(x, new)), new]
+        elif sections and sections[-1].is_indented and not row.is_total:
+            sections = sections if _is_set_in(row, sections[-1].name) else sections[:-1]
+        row.groups = frozenset().union(*(x.name.own | x.name.notes for x in sections))
+        row.section = sections[-1].name.cell if sections else None
+        if row.is_total and row.cells:  # "Total assets" ends "Assets"
+            sections = [x for x in sections if x.name.own != row.own - TOTAL]
+
+
+def _holds(old: _Section, new: _Section) -> bool:
+    """A year holds all up to the next year."""
+    if period(old.name.own) and not period(new.name.own):
+        return True
+    return old.depth > new.depth or _is_set_in(new.name, old.name)
+
+
+def _is_set_in(row: Name, other: Name) -> bool:
+    return bool(row.cell and other.cell and row.cell.box[0] > other.cell.box[0] + _INDENT)
+
+
+def _mark_totals(facts: Facts) -> None:
+    figures = _figures(facts)
+    leading = _find_sums(reversed(figures), figures, is_leading=True)
+    _find_sums((row for row in figures if row not in leading), figures, is_leading=False)
+    words: frozenset[str] = frozenset()
+    for row in reversed(facts.rows):  # "Total revenue" says what the rows above it are
+        if not row.cells or row in leading:
+            words = frozenset()
+        elif row.own & TOTAL:
+            words = row.own - TOTAL
+        row.groups |= words
+
+
+def _figures(facts: Facts) -> _Figures:
+    rows = [row for row in facts.rows if row.cells]
+    columns = []
+    for column in facts.columns:
+        values = {
+            row: figure(cell, facts.notation)
+            for row, cell in column.cells.items()
+            if not is_percent(row, column)
+        }
+        if sum(value is not None for value in values.values()) > len(rows) / 2:
+            columns.append(values)
+        if len(columns) == _COLUMNS_CHECKED:
+            break
+    return {row: [values.get(row) or Decimal() for values in columns] for row in rows}
+
+
+def _find_sums(rows: Iterable[Name], figures: _Figures, is_leading: bool) -> set[Name]:
+    """Those that are the sum of the rows met just before them. A sum stands in for its parts."""
+    met: list[Name] = []
+    sums = set()
+    for row in rows:
+        if parts := _parts(row, met[: -_MAX_PARTS - 1 : -1], figures):
+            del met[-len(parts) :]
+            sums.add(row)
+            row.is_total = True
+            for part in parts if is_leading else ():
+                part.groups |= row.own - TOTAL
+        met.append(row)
+    return sums
+
+
+def _parts(row: Name, nearest: list[Name], figures: _Figures) -> list[Name]:
+    wanted = figures[row]
+    if not any(wanted) or not nearest:
+        return []
+    is_set_off = _is_set_in(nearest[0], row)
+    digits = sum(len(value.as_tuple().digits) for value in wanted if value)
+    if digits < _MIN_DIGITS and not (row.is_total or (is_set_off and digits > _MIN_DIGITS / 2)):
+        return []
+    left = wanted
+    for count, part in enumerate(nearest, 1):
+        left = [a - b for a, b in zip(left, figures[part], strict=True)]
+        is_used_up = all(abs(a) <= _ROUNDING * abs(b) for a, b in zip(left, wanted, strict=True))
+        if is_used_up and sum(any(figures[x]) for x in nearest[:count]) > 1:
+            return nearest[:count]
+    return []

@@ -1,0 +1,117 @@
+"""The cells that a question names, each by its row and its column."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts, Name, is_percent
+from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+
+_MAX_ROWS, _MAX_COLUMNS = 12, 12  # that are tried, of each table
+_MAX_SINGLES, _MAX_STARTS, _MAX_SECONDS, _MAX_OPERANDS = 40, 16, 3, 6
+# "Change" is no reason to add a column of that name, but "maximum" is.
+_NOT_NAMING = wording.LIGHT | wording.OPERATORS - wording.TOTAL - wording.STATISTICS
+
+
+@dataclass(frozen=True)
+class _Pick:
+    facts: Facts
+    row: Name
+    column: Name
+
+
+def named_cells(matcher: Matcher, tables: Sequence[Facts]) -> Iterator[Selection]:
+    """Single cells, and then runs of them in one row or one column."""
+    picks = [pick for facts in tables for pick in _picks(matcher, facts)]
+    picks.sort(key=lambda pick: -_fit(matcher, [pick]))
+    for pick in picks[:_MAX_SINGLES]:
+        yield _selection(matcher, [pick])
+    picks = [pick for pick in picks if pick.column in pick.row.cells]
+    for pick in picks[:_MAX_STARTS]:
+        for is_along in (True, False):
+            others = [other for other in picks if _may_join(matcher, pick, other, is_along)]
+            yield from _runs(matcher, [pick], others)
+        if not wording.CHANGE.isdisjoint(matcher.asked) and (before := _period_before(pick)):
+            yield _selection(matcher, [before, pick])
+
+
+def _picks(matcher: Matcher, facts: Facts) -> list[_Pick]:
+    """A row need not be named if it is the only one, or the total of all."""
+    rows = [row for row in facts.rows if row.cells]
+    totals = [row for row in rows if row.is_total]
+    if len(totals) > 1:
+        totals = [row for row in totals if row.own <= wording.TOTAL]
+    named = matcher.best(filter(matcher.is_named, rows), _MAX_ROWS)
+    implied = [row for row in (rows if len(rows) == 1 else totals[:_MAX_ROWS]) if row not in named]
+    return [
+        _Pick(facts, row, column)
+        for column in matcher.best((x for x in facts.columns if x.cells), _MAX_COLUMNS)
+        for row in (named + implied if matcher.is_named(column) else named)
+    ]
+
+
+def _may_join(matcher: Matcher, a: _Pick, b: _Pick, is_along: bool) -> bool:
+    """In two tables, only the period or the caption may differ."""
+    if a.facts is not b.facts:
+        return is_along and (a.row.undated, a.column.undated) == (b.row.undated, b.column.undated)
+    if a == b or is_percent(a.row, a.column) != is_percent(b.row, b.column):
+        return False
+    if is_along:
+        return a.row is b.row and matcher.tells_apart(a.column, b.column)
+    return a.column is b.column and matcher.tells_apart(a.row, b.row)
+
+
+def _runs(matcher: Matcher, run: list[_Pick], others: list[_Pick]) -> Iterator[Selection]:
+    """Each further cell must account for a word that those before it leave over."""
+    spare = matcher.spare(_names(run)) - _NOT_NAMING
+    others = [other for other in others if other not in run and _adds(run, other, spare)]
+    others.sort(key=lambda other: -_fit(matcher, [*run, other]))
+    for other in others[: _MAX_SECONDS if len(run) == 1 else 1]:
+        yield _selection(matcher, [*run, other])
+        if len(run) + 1 < _MAX_OPERANDS:
+            yield from _runs(matcher, [*run, other], others)
+
+
+def _adds(run: list[_Pick], pick: _Pick, spare: set[str]) -> bool:
+    had = _names(run)
+    old = run[0].facts.caption.union(*(name.terms for name in had))
+    new = [name for name in (pick.row, pick.column) if name not in had]
+    if spare & pick.facts.caption.union(*(name.terms for name in new)) - old:
+        return True
+    return pick.facts is run[0].facts and any(spare & name.own for name in new)
+
+
+def _period_before(pick: _Pick) -> _Pick | None:
+    """For a change "in 2024"."""
+    for dated, fixed in ((pick.column, pick.row), (pick.row, pick.column)):
+        alike = (name for name in fixed.cells if name.period and name.undated == dated.undated)
+        if earlier := [name for name in alike if name.period < dated.period]:
+            name = max(earlier, key=lambda name: name.period)
+            return _Pick(pick.facts, name, fixed) if name.is_row else _Pick(pick.facts, fixed, name)
+    return None
+
+
+def _names(picks: Sequence[_Pick]) -> list[Name]:
+    names = list(dict.fromkeys(name for pick in picks for name in (pick.row, pick.column)))
+    return [*names, PERCENTAGE] if is_percent(picks[0].row, picks[0].column) else names
+
+
+def _tables(picks: Sequence[_Pick]) -> tuple[Facts, ...]:
+    return tuple(dict.fromkeys(pick.facts for pick in picks))
+
+
+def _fit(matcher: Matcher, picks: Sequence[_Pick]) -> float:
+    return matcher.fit(_names(picks), _tables(picks))
+
+
+def _selection(matcher: Matcher, picks: Sequence[_Pick]) -> Selection:
+    """Its items are in the question's order."""
+    first, last = picks[0], picks[-1]
+    is_along = len(picks) > 1 and (first.row is last.row or first.column.own != last.column.own)
+    items = {}
+    for pick in picks:
+        name, cell = pick.column if is_along else pick.row, pick.row.cells.get(pick.column)
+        items[name] = Item(name, (cell,) if cell else ())
+    ordered = tuple(items[name] for name in matcher.in_order(list(items)))
+    fixed = first.row if is_along else first.column
+    return Selection("named", _tables(picks), ordered, (fixed,), tuple(_names(picks)))

@@ -1,0 +1,140 @@
+"""Rows or columns that a question means without naming each: all of a kind, or by a value."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts, Name, is_percent
+from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+from mplug_docowl.answers.lookup.spelling import is_period, terms_of
+
+_Group = tuple[list[Name], frozenset[str]]  # with the question's words that single them out
+
+_MAX_NAMED, _MAX_UNNAMED = 4, 12  # rows or columns that are tried
+_MAX_VALUES, _MAX_VALUE_CHARS = 40, 60
+_NEARLY_ALL = 0.8  # of a heading
+_UNSURE_LEVEL = "the table has subtotals, and they were left out"
+_UNSURE_SIDE = "the question does not say whether the value's row or its column is meant"
+
+
+def whole_series(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
+    """Down no column, one, two or all of them; and the same along the rows."""
+    rows = [row for row in facts.rows if row.cells]
+    for lines, across in ((facts.columns, rows), (rows, facts.columns)):
+        named = matcher.best(filter(matcher.is_named, lines), _MAX_NAMED)
+        may_be_unnamed = across is rows or len(rows) == 1
+        singles = named or (lines[:_MAX_UNNAMED] if may_be_unnamed else [])
+        pairs = (pair for pair in combinations(named, 2) if matcher.tells_apart(*pair))
+        for fixed in ((), *((line,) for line in singles), *pairs):
+            said = matcher.in_order(fixed)
+            yield from _series(matcher, facts, said, across, said)
+        parts = [line for line in lines if line.cells and not line.is_total]
+        if 1 < len(parts) <= _MAX_UNNAMED and all(line.period for line in parts):
+            yield from _series(matcher, facts, parts, across, [])
+
+
+def _series(
+    matcher: Matcher, facts: Facts, fixed: list[Name], across: list[Name], said: list[Name]
+) -> Iterator[Selection]:
+    """Counts and percentages are never in one series."""
+    by_unit: dict[bool, list[Name]] = defaultdict(list)
+    for name in across:
+        if name.cell and all(line in name.cells for line in fixed):
+            by_unit[bool(fixed) and is_percent(name, fixed[0])].append(name)
+    for has_percents, members in by_unit.items():
+        is_nested = any(name.is_total for name in members[1:-1])
+        for group, words in _groups(matcher, members, matcher.spare(said)):
+            is_every_row = bool(group) and group[0].is_row and words <= wording.EXCEPT
+            if len(group) < 2 or (is_every_row and fixed and facts.table.section_rows):
+                continue  # the rows of several sections are seldom of one kind
+            shared = Name(groups=words | frozenset.intersection(*(name.terms for name in group)))
+            names = (*said, shared, PERCENTAGE) if has_percents else (*said, shared)
+            items = tuple(Item(name, tuple(name.cells[line] for line in fixed)) for name in group)
+            doubt = _UNSURE_LEVEL if is_every_row and is_nested else ""
+            yield Selection("series", (facts,), items, tuple(fixed), names, doubt)
+
+
+def _groups(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterator[_Group]:
+    """All but the totals, and then those of a section, a heading or a span of time."""
+    subtotals = [name for name in members[:-1] if name.is_total]
+    if spare & wording.TOTAL and len(subtotals) > 1 and members[0].is_total:
+        yield subtotals, wording.TOTAL  # each heads its parts
+        return
+    parts = [name for name in members if not name.is_total] or members
+    if not parts[0].is_row:
+        parts = [name for name in parts if name.period] or parts  # not notes, nor changes
+    if exception := spare & wording.EXCEPT:
+        left_out = matcher.question.after(wording.EXCEPT)
+        if named := [name for name in parts if matcher.is_well_named(name, left_out)]:
+            words = frozenset(exception).union(*(name.own for name in named))
+            yield [name for name in parts if name not in named], words
+        return
+    yield parts, frozenset()
+    yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
+
+
+def _narrowed(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterator[_Group]:
+    span = matcher.question.span or ()
+
+    def said(name: Name) -> frozenset[str]:
+        terms = name.groups.union(filter(is_period, name.own)) if name.is_row else name.terms
+        return (terms & spare).difference(span)
+
+    words = max(map(said, members), key=lambda terms: sum(map(matcher.weight, terms)))
+    members = [name for name in members if said(name) == words]
+    if not spare & wording.OPPOSITE:  # "current" does not mean "non-current"
+        members = [name for name in members if not name.groups & wording.OPPOSITE] or members
+    ends = [[n for n, name in enumerate(members) if end in name.own] for end in span]
+    if span and all(ends):
+        places = ends[0] + ends[1]
+        yield members[min(places) : max(places) + 1], words.union(span)
+    elif words:
+        yield members, words
+
+
+def by_value(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
+    """The rows or columns that have a cell which the question quotes."""
+    if not facts.table.num_heading_rows:
+        return
+    is_denied = not wording.DENIALS.isdisjoint(matcher.asked)
+    found: dict[tuple[Name, tuple[str, ...]], list[Name]] = defaultdict(list)
+    for row in facts.rows:
+        for column, cell in row.cells.items():
+            if len(cell.text) > _MAX_VALUE_CHARS or row.is_total:
+                continue
+            value = tuple(term for term in terms_of(cell.text) if term != "percent")
+            if cell.text.lower() == "yes" and not is_denied and matcher.is_named(column):
+                found[column, ()].append(row)  # as in "which have a garden?"
+            elif not wording.FILLER.issuperset(value) and all(x in matcher.asked for x in value):
+                found[column, value].append(row)
+                if matcher.is_named(row) or _means_a_column(matcher, facts, column):
+                    found[row, value].append(column)
+    for (line, value), members in islice(found.items(), _MAX_VALUES):
+        if matcher.spare([line]).issuperset(value):
+            yield from _matched(matcher, facts, line, members, Name(order=value))
+
+
+def _means_a_column(matcher: Matcher, facts: Facts, column: Name) -> bool:
+    kind = matcher.question.kind - facts.corner
+    return bool(kind & (wording.TIME | column.own | facts.caption))
+
+
+def _matched(
+    matcher: Matcher, facts: Facts, line: Name, members: Sequence[Name], value: Name
+) -> Iterator[Selection]:
+    """With the cells that matched, and with those of another column that is asked for."""
+    is_side_said = matcher.question.kind & (wording.TIME if line.is_row else facts.corner)
+    is_named = matcher.is_named(line)
+    names = [value, line] if is_named else [value]
+    if is_percent(line, members[0]):
+        names.append(PERCENTAGE)
+    items = tuple(Item(name, (name.cells[line],)) for name in members)
+    doubt = "" if is_named or is_side_said or len(facts.columns) == 1 else _UNSURE_SIDE
+    yield Selection("matched", (facts,), items, (line,), tuple(names), doubt)
+    if not line.is_row and len(members) == 1:
+        row = members[0]
+        others = [x for x in row.cells if x is not line and matcher.share(x) > _NEARLY_ALL]
+        for other in matcher.best(others, _MAX_NAMED):
+            item = Item(row, (row.cells[other],))
+            yield Selection("named", (facts,), (item,), (other,), (*names, other))

@@ -1,0 +1,75 @@
+"""Text as the terms that are matched, spelt one way in a question and in a table."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from mplug_docowl.answers.lookup import wording
+
+YEAR = re.compile(r"(?:19|20)\d\d")
+YEARS = re.compile(rf"({YEAR.pattern})-(\d\d)")  # a school year, or a financial one
+_PERIOD = re.compile("|".join([YEARS.pattern, YEAR.pattern, "q[1-4]", "h[12]", *wording.MONTHS]))
+_TWO_YEARS = re.compile(rf"\b({YEAR.pattern}) ?[-\u2013/] ?((?:19|20)?\d\d)\b(?![-/]\d)")
+_GROUPED = r"[1-9]\d{0,2}(?:[,. \xa0\u202f]\d{3}){1,6}(?!\d)"
+_TOKEN = re.compile(rf"{YEAR.pattern}~\d\d|(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?![^\W_])|[^\W_]+")
+_BARE_POINT = re.compile(r"(?<!\S)\.(?=\d)")
+_FOOTNOTE = re.compile("[⁰¹²³⁴-⁹]")
+_MAX_CHARS = 400
+
+
+def tokens(text: str) -> list[str]:
+    """Stems and numbers in their order, with the `LINKS` between them."""
+    text = _TWO_YEARS.sub(_two_years, _FOOTNOTE.sub(" ", text[:_MAX_CHARS]))
+    text = _BARE_POINT.sub("0.", text)
+    for phrase, plain in wording.PHRASES:
+        text = phrase.sub(plain, text)
+    is_shouted = text.isupper() and " " in text.strip()
+    found = _TOKEN.findall(text.lower() if is_shouted else text[:1].lower() + text[1:])
+    if text.isupper() and len(found) == 1:
+        found = [found[0].upper()]
+    return [token for word in found for token in _spelt(word)]
+
+
+def terms_of(text: str) -> list[str]:
+    return [token for token in tokens(text) if token not in wording.LINKS]
+
+
+def _two_years(match: re.Match[str]) -> str:
+    """Two that follow each other are one term; others are the ends of a range."""
+    first, last = match[1], match[2]
+    if (int(first) + 1) % 100 == int(last) % 100:
+        return f"{first}~{last[-2:]}"
+    return f"{first} through {last}" if len(last) == len(first) else match[0]
+
+
+@lru_cache(8192)
+def _spelt(word: str) -> tuple[str, ...]:
+    if word[0].isdigit():
+        digits = re.sub(_GROUPED, lambda match: re.sub(r"\D", "", match[0]), word, count=1)
+        plain = (word if word[0] == "0" else digits).replace(",", ".").replace("~", "-").lower()
+        return (plain.rstrip("0").rstrip(".") or "0" if "." in plain else plain,)
+    plain = wording.SPELLINGS.get(word.lower(), word.lower())
+    stems = tuple(wording.words(plain))
+    if not stems and word.isupper():  # "IT" and the "A" of "Plan A" are names
+        return (word,)
+    return (plain,) if plain in wording.LINKS or plain in ("no", "not") else stems
+
+
+def is_period(term: str) -> bool:
+    return _PERIOD.fullmatch(term) is not None
+
+
+def period(terms: Iterable[str]) -> tuple[str, ...]:
+    """The periods among them, in a form that sorts by time."""
+    found = sorted(filter(is_period, terms))
+    months = sorted(f"month {wording.MONTHS.index(x):02}" for x in found if x in wording.MONTHS)
+    years = [term for term in found if term[0].isdigit()]
+    parts = [term for term in found if term not in wording.MONTHS and term not in years]
+    return (*years[-1:], *parts, *months)
+
+
+def shape(term: str) -> str:
+    """The same for 2019 and 2024, for Q1 and Q3, or for K11 and Z99."""
+    if term in wording.MONTHS:
+        return "month"
+    return "year" if YEAR.fullmatch(term) else re.sub(r"\d+", "0", re.sub(r"[^\W\d]", "a", term))

@@ -1,0 +1,68 @@
+"""The words of a question that a selection leaves unexplained, and when that is no matter."""
+
+from itertools import pairwise
+
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.matching import Matcher, Selection, around, credit
+from mplug_docowl.answers.lookup.spelling import is_period, shape
+
+_MAX_STRAY, _MAX_STRAY_IF_VAGUE = 0.5, 0.25  # of the question's weight
+_HARMLESS = wording.LIGHT - wording.OPERATORS | wording.TOTAL
+
+
+def strays(matcher: Matcher, selection: Selection) -> set[str]:
+    """Not those that need no match, such as the count of the items and the kind that is wanted."""
+    question = matcher.question
+    excused = {str(len(names)) for names in (selection.items, selection.fixed) if len(names) > 1}
+    if len(selection.items) > 1 or selection.how == "matched":
+        excused |= question.kind - matcher.known
+    if "month" not in selection.facts.period_shapes:  # a whole date, of a table that gives years
+        days = [pair for pair in pairwise(question.order) if set(pair) & set(wording.MONTHS)]
+        excused |= {
+            term for pair in days for term in pair if term.isdigit() and not is_period(term)
+        }
+    unnamed = _unnamed(matcher, selection) - _HARMLESS - excused
+    return {term for term in unnamed if not any(around(term, x) for x in selection.tables)}
+
+
+def _unnamed(matcher: Matcher, selection: Selection) -> set[str]:
+    return set(matcher.asked).difference(*map(matcher.credits, selection.names))
+
+
+def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
+    """A stray word may, but never a number, an operator or the name of something else there."""
+    if not stray:
+        return True
+    if stray & (wording.OPERATORS | wording.DENIALS):
+        return False
+    if any(not term.isalpha() or shape(term) in selection.facts.period_shapes for term in stray):
+        return False
+    allowed = _allowance(matcher, selection) * sum(map(matcher.weight, matcher.asked))
+    if sum(map(matcher.weight, stray)) > allowed:
+        return False
+    unnamed = _unnamed(matcher, selection)
+    return not any(matcher.is_well_named(x, unnamed) for x in matcher.names if x.own & stray)
+
+
+def _allowance(matcher: Matcher, selection: Selection) -> float:
+    """The more plainly a question names its cells, the more else it may say."""
+    rows = [name for name in selection.names if name.is_row]
+    columns = [name for name in selection.names if name.cells and not name.is_row]
+    if not all(map(matcher.is_named, rows)) or (selection.how == "matched" and selection.doubt):
+        return 0
+    if not all(map(matcher.is_well_named, rows)):
+        return _MAX_STRAY_IF_VAGUE if any(map(matcher.is_named, columns)) else 0
+    is_telling = any(matcher.credits(name).keys() - _HARMLESS for name in rows + columns)
+    return _MAX_STRAY if is_telling else _MAX_STRAY_IF_VAGUE
+
+
+def is_misnamed(matcher: Matcher, selection: Selection) -> bool:
+    """Whether the question qualifies a row's word otherwise: "net margin", for "Gross margin"."""
+    unnamed = _unnamed(matcher, selection) - _HARMLESS - wording.OPERATORS - matcher.question.kind
+    qualified = {word for before, word in pairwise(matcher.question.order) if before in unnamed}
+    return any(
+        word in qualified and before not in _HARMLESS and not credit(before, matcher.asked)
+        for name in selection.names
+        if name.is_row
+        for before, word in pairwise(name.order)
+    )
