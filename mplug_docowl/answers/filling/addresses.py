@@ -2,21 +2,36 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from mplug_docowl.answers.filling import shapes
-from mplug_docowl.answers.filling.strips import Span, joined
-from mplug_docowl.answers.filling.tags import UNKNOWN, folded
 from mplug_docowl.answers.filling.glossary import STREET_ENDINGS, STREET_WORDS
+from mplug_docowl.answers.filling.strips import Span, gap_between, joined
+from mplug_docowl.answers.filling.tags import UNKNOWN, folded, tags_of
 
 _STREET = re.compile(rf"(?:\b|(?<=\d))(?:{STREET_WORDS})(?:\b|(?=\d))|(?:{STREET_ENDINGS}) ?\d")
+_LETTERED = r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # British, Canadian
+_CODE_ALONE = re.compile(rf"{_LETTERED}|\d{{4}} ?[A-Z]{{2}}(?= \w)|\d{{4,6}}(?:-\d{{3,4}})?")
 _POSTCODE = re.compile(
     r"(?<![\w/])\d{4,6},? ?[^\W\d]{2}"  # before the town
     r"|[^\W\d][,. ]{1,2}\d{4,6}(?:-\d{4})?(?![\w-])"  # after it
-    r"|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # British, Canadian
+    rf"|{_LETTERED}"
     r"|\b\d{2,4}[ -]\d{2,3} [^\W\d]{3}"  # in two groups
 )
 _CONTACT = frozenset({"phone", "fax", "email", "web", "tax", "tax_id", "registration"})
-_NOT_POSTAL = _CONTACT | {"invoice", "date", "iban", "bic", "order", "greeting", "cash", "buyer"}
+_NOT_POSTAL = _CONTACT | {
+    "invoice",
+    "date",
+    "iban",
+    "bic",
+    "order",
+    "greeting",
+    "cash",
+    "buyer",
+    "seller",
+}
+_REGISTERED = re.compile(r"\d{7}|\d{5}-?[A-Z]\b")
+_PARTING_GAP = 1.2
 _MAX_SKIPPED = 4  # between a name and its address
 _MAX_LINES = 6
 
@@ -43,23 +58,45 @@ def starts_address(line: Span) -> bool:
 def address_in(lines: Sequence[Span]) -> list[Span]:
     """The lines of the address that follows a name."""
     lines = [_without_contact(line) for line in lines]
-    start = next((n for n, x in enumerate(lines[: _MAX_SKIPPED + 2]) if starts_address(x)), None)
-    if start is None:
+    known = next((n for n, x in enumerate(lines[: _MAX_SKIPPED + 2]) if starts_address(x)), None)
+    if known is None:
         return []
-    while start and _leads_address(lines[start - 1]):
-        start -= 1
-    found: list[Span] = []
-    for line in lines[start : start + _MAX_LINES]:
-        is_over = any(map(has_postcode, found[1:])) and not has_postcode(line)
-        if not _could_be_postal(line) or (is_over and not _could_be_region(line)):
+    # A building, or a street of a kind that is not listed, may come before that line.
+    before = list(takewhile(_could_be_postal, lines[:known][::-1]))
+    while before and not _could_lead(before[-1]):
+        before.pop()
+    run = [*before[::-1], lines[known]]
+    for line in lines[known + 1 : known + _MAX_LINES]:
+        is_parted = any(map(has_postcode, run)) and gap_between(run[-1], line) > _PARTING_GAP
+        if is_parted or not _could_be_postal(line):
             break
-        found.append(line)
-    return found
+        run.append(line)
+    if end := max((n + 1 for n, line in enumerate(run) if has_postcode(line)), default=0):
+        return run[:end] + list(takewhile(_could_be_region, run[end : end + 2]))
+    gaps = (n for n in range(1, len(run)) if gap_between(run[n - 1], run[n]) > _PARTING_GAP)
+    return run[: next(gaps, None)]
 
 
 def as_one(lines: Sequence[Span]) -> Span:
     whole = joined(lines, ", ")
     return Span(re.sub("([,.]),", r"\1", whole.text).strip(" ,"), whole.words, whole.page)
+
+
+def parts_of(lines: Sequence[Span]) -> dict[str, Span]:
+    """The street, the postcode and the city, if the postcode shows where they part."""
+    pieces = [line.part(*x.span()) for line in lines for x in re.finditer("[^,]+", line.text)]
+    index = max((n for n, piece in enumerate(pieces) if has_postcode(piece)), default=0)
+    if not index or not (code := _CODE_ALONE.search(pieces[index].text)):
+        return {}
+    piece = pieces[index]
+    before, after = piece.part(0, code.start()), piece.part(code.end())
+    city = after if len(after.text) > 2 else before
+    # In "Austin, Texas 73301" and "Leeds, LS1 4AB" the city has a piece of its own.
+    is_state = city is before and (code[0][0].isdigit() or len(city.text) <= 2)
+    if is_state and index > 1 and not re.search(r"\d", pieces[index - 1].text):
+        index -= 1
+        city = pieces[index]
+    return {"street": as_one(pieces[:index]), "postcode": piece.part(*code.span()), "city": city}
 
 
 def _without_contact(line: Span) -> Span:
@@ -76,20 +113,21 @@ def _could_be_postal(line: Span) -> bool:
     has_word = re.search(r"[^\W\d]{2}", line.text) or has_postcode(line)
     if not has_word or line.text.startswith("(") or is_contact(line):
         return False
-    if any(shapes.dates(line)) or any(shapes.matches("time", line)):
+    if "contact" in line.tags or any(shapes.dates(line)) or any(shapes.matches("time", line)):
         return False
     if _STREET.search(folded(line.text)) or _POSTCODE.match(line.text):
         return True
     is_labelled = ":" in line.text and not line.tags <= {"number", UNKNOWN}
-    return not (is_labelled or line.tags & _NOT_POSTAL or re.search(r"\d{7}", line.text))
+    return not (is_labelled or line.tags & _NOT_POSTAL or _REGISTERED.search(line.text))
 
 
-def _leads_address(line: Span) -> bool:
-    """A building, or a street of a kind that is not listed."""
-    is_numbered = re.search(r"^\d{1,4}\w?,? [^\W\d]{3}|[^\W\d]{3}\.?,? \d{1,4} ?\w?,?$", line.text)
-    return bool(is_numbered or _STREET.search(folded(line.text))) and _could_be_postal(line)
+def _could_lead(line: Span) -> bool:
+    """Unlike a trading name or a person's."""
+    return bool(re.search(r"\d|,$", line.text) or _STREET.search(folded(line.text)))
 
 
 def _could_be_region(line: Span) -> bool:
     words = line.text.split()
-    return len(words) <= 4 and line.tags <= {UNKNOWN} and not re.search(r"[\d:]", line.text)
+    return (
+        len(words) <= 4 and tags_of(line.text) <= {UNKNOWN} and not re.search(r"[\d:]", line.text)
+    )

@@ -4,33 +4,35 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import zip_longest
 
 from mplug_docowl.answers.filling import shapes
-from mplug_docowl.answers.filling.addresses import as_one
+from mplug_docowl.answers.filling.addresses import as_one, parts_of
 from mplug_docowl.answers.filling.concepts import Meaning, label_meaning
+from mplug_docowl.answers.filling.item_headings import is_headings
 from mplug_docowl.answers.filling.pairs import Pair, pairs_of
 from mplug_docowl.answers.filling.parties import Party, parties_of
-from mplug_docowl.answers.filling.strips import Span, strips_of
+from mplug_docowl.answers.filling.strips import Span, joined, next_in_line, strips_of
 from mplug_docowl.answers.filling.sums import Sums
-from mplug_docowl.answers.filling.tags import UNKNOWN, Tags, tags_of
+from mplug_docowl.answers.filling.tags import UNKNOWN
 from mplug_docowl.answers.notation import Notation
 from mplug_docowl.structure import Page
 
-# A bill that has such a thing names it with one of these tags.
+# A bill that has such a value has one of these tags in its label.
 _TELLTALES = {
-    "due_date": {"due"},
-    "delivery_date": {"ship"},
-    "order_date": {"order"},
-    "order": {"order"},
+    "order": {"order", "reference"},
     "customer_number": {"buyer", "account"},
     "discount": {"discount"},
     "shipping": {"ship"},
     "tip": {"tip"},
     "fax": {"fax"},
-    "tax": {"tax", "without", "with", "net", "sub"},
 }
+_IN_A_TITLE = frozenset({"invoice", "number", "date", "tax"})
+_TITLE_STRIPS = 40
+_AT_A_TILL = ("tendered", "change", "card", "rounding", "tip", "paid")
 _SHAPED = ("iban", "email", "website", "phone", "time")  # told without a label
-_DIALLING_CODE = re.compile(r"\+|\(\d{2,5}\)")
+_PHONE_FORM = re.compile(r"\+|\(\d{2,5}\)|\d{3}[.-]\d{3}[.-]\d{4}$|0\d{1,3}-\d{7,8}$")
+_MIN_LETTERHEAD = 4  # strips, in which a stamp or a note may look like an amount
 _MAX_STRIPS = 600  # searched at either end of a document for single values
 
 
@@ -42,7 +44,7 @@ class Found:
 
 class Bill:
     def __init__(self, pages: Sequence[Page], notation: Notation) -> None:
-        self._pages, self._notation = pages, notation
+        self._pages = pages
         self.strips = [strip for page in pages for strip in strips_of(page)]
         is_long = len(self.strips) > 2 * _MAX_STRIPS
         self._ends = (
@@ -52,13 +54,16 @@ class Bill:
 
     @cached_property
     def is_one(self) -> bool:
-        """A statement of accounts has totals too, but neither this title nor tax or payment."""
-        first = [span for strip in self._ends[:40] for span in strip]
-        has_title = any("invoice" in x.tags and len(x.text.split()) < 7 for x in first)
+        """Whether the pages are a bill at all: a mere total does not make them one."""
+        titles = [x for strip in self._ends[:_TITLE_STRIPS] for x in strip if "invoice" in x.tags]
+        if any(x.tags <= _IN_A_TITLE for x in titles):
+            return bool(self.sums.pairs)
+        # Accounts, in whole thousands, speak of purchases, cash and taxes too.
+        sums = [x for x in self.sums.pairs if x.concept and shapes.has_cents(x.value.text)]
         total = self.sums.choice("total")
-        has_cents = any(shapes.has_cents(pair.value.text) for pair in self.sums.pairs)
-        is_till = self._pages[0].source == "ocr" and has_cents and total is not None
-        return (has_title and bool(self.sums.pairs)) or is_till or bool(total and total.is_checked)
+        has_title = any(len(x.text.split()) < 7 for x in titles)
+        is_checked = total is not None and total.is_checked
+        return bool(sums) and (has_title or is_checked or any(map(_is_payment, sums)))
 
     def find(self, meaning: Meaning) -> Found | None:
         """Anything but an amount."""
@@ -77,37 +82,31 @@ class Bill:
     def has_shape(self, concept: str) -> bool:
         """Whether anything could be such a value, or is labelled as one."""
         spans = [span for strip in self.strips for span in strip]
-        if any(concept in span.tags for span in spans):
-            return True
-        if concept not in _SHAPED:
+        if concept not in _SHAPED or any(concept in span.tags for span in spans):
             return True
         found = (match[0] for span in spans for match in shapes.matches(concept, span))
         return any(map(shapes.could_be_iban, found) if concept == "iban" else found)
 
     def is_silent_on(self, meaning: Meaning) -> bool:
         """Whether it labels its values in words that we know, and none could be this one."""
-        telltales = _TELLTALES.get(meaning.concept)
-        if meaning.side == "receiver" and meaning.kind == "party":
-            return self._is_well_labelled and not self._mentions({"receiver", "ship"})
-        if telltales is None or not self._is_well_labelled:
+        total, issued = self.sums.choice("total"), self._date("date")
+        if not (total and issued and (total.is_clear or total.is_checked)):
             return False
         if meaning.kind == "date":
-            return all(x.concept or x.tags <= {"time"} for x in self._dates) and not any(
-                x.concept == meaning.concept for x in self._dates
-            )
-        if meaning.concept == "order" and any({"your", "reference"} <= x.tags for x in self._codes):
-            return False
-        if meaning.concept == "customer_number":
-            return not any(x.tags & telltales for x in self._codes)
-        return not self._mentions(telltales)
+            strangers = (x for x in self._dates if not x.concept and "other" not in x.tags)
+            return all(x.value.text == issued.span.text for x in strangers)
+        if meaning.kind == "party":
+            return meaning.side == "receiver" and not self._mentions({"receiver", "ship"})
+        if meaning.concept == "tax":
+            net = self.sums.choice("net")
+            is_untaxed = net is None or net.value == total.value
+            return is_untaxed and not self._mentions({"tax"})
+        labels = [x.tags for x in (self.sums.pairs if meaning.kind == "amount" else self._codes)]
+        telltales = _TELLTALES.get(meaning.concept)
+        return telltales is not None and all(map(telltales.isdisjoint, labels))
 
     def _mentions(self, tags: set[str]) -> bool:
         return any(span.tags & tags for strip in self._ends for span in strip)
-
-    @cached_property
-    def _is_well_labelled(self) -> bool:
-        total = self.sums.choice("total")
-        return bool(total and (total.is_clear or total.is_checked) and self._date("date"))
 
     @cached_property
     def _dates(self) -> list[Pair]:
@@ -135,17 +134,26 @@ class Bill:
 
     @cached_property
     def _parties(self) -> dict[str, Party]:
-        first = [strip for strip in self._ends if strip[0].page is self._pages[0]]
-        amounts = (
-            x.strip for x in self.sums.pairs if shapes.has_cents(x.value.text) and x.strip > 4
-        )
-        return parties_of(first, next(amounts, len(first)))
+        """From the first page with money on it, as a covering note may come before."""
+        priced = [x for x in self.sums.pairs if shapes.has_cents(x.value.text)]
+        page = priced[0].value.page if priced else self._pages[0]
+        own = [n for n, strip in enumerate(self._ends) if strip[0].page is page]
+        if not own:
+            return {}
+        ends = [x.strip - own[0] for x in priced if x.strip - own[0] > _MIN_LETTERHEAD][:1]
+        ends += (n - own[0] for n in own if is_headings(self._ends[n]))
+        return parties_of(self._ends[own[0] : own[-1] + 1], min(ends, default=len(own)))
 
     def _of_party(self, meaning: Meaning) -> Found | None:
         party = self._parties.get(meaning.side or "seller")
-        if party and meaning.concept == "name":
+        if party is None:
+            return None
+        if meaning.concept == "name":
             return Found(party.name, party.is_clear)
-        return Found(as_one(party.address), party.is_clear) if party and party.address else None
+        if meaning.concept == "address":
+            return Found(as_one(party.address), party.is_clear) if party.address else None
+        part = parts_of(party.address).get(meaning.concept)
+        return Found(part, is_clear=False) if part and part.text else None
 
     def _date(self, concept: str) -> Found | None:
         own = [x for x in self._dates if x.concept == concept]
@@ -158,7 +166,8 @@ class Bill:
         free = own + [x for x in self._dates if not x.concept and "other" not in x.tags]
         if not free:
             return None
-        return Found(free[0].value, len({x.value.text for x in free}) == 1)
+        timed = (x for x in free if any(shapes.matches("time", joined(self._ends[x.strip]))))
+        return Found(next(timed, free[0]).value, len({x.value.text for x in free}) == 1)
 
     def _shaped(self, meaning: Meaning) -> Found | None:
         """The issuer's, unless the field names another party."""
@@ -172,9 +181,7 @@ class Bill:
             dated = {x.strip for x in self._dates}
             found = found or [x for x in pairs if x.strip in dated] or pairs
         elif concept == "phone":
-            found = found or [
-                x for x in pairs if _DIALLING_CODE.match(x.value.text) and not x.concept
-            ]
+            found = found or [x for x in pairs if _PHONE_FORM.match(x.value.text) and not x.concept]
         elif concept in _SHAPED:
             found = found or pairs
         if not found:
@@ -200,20 +207,25 @@ class Bill:
         return None
 
     def _text(self, concept: str) -> Found | None:
-        for page in self._pages:
-            for pair in page.values:
-                if pair.value and _is_label_of(tags_of(pair.label), concept):
-                    return Found(Span.at(pair.value, pair.box, page))
-        for strip in self._ends:
-            for label, value in zip(strip, strip[1:2], strict=False):
-                if _is_label_of(label.tags, concept) and label_meaning(value.tags) is None:
-                    return Found(value)
+        """After its label's colon, beside the label, or under it."""
+        for number, strip in enumerate(self._ends):
+            for span, beside in zip_longest(strip, strip[1:]):
+                label, rest = span.at_colon()
+                meaning = label_meaning(label.tags, "text")
+                if meaning is None or meaning.concept != concept or meaning.is_loose:
+                    continue
+                if rest.text:
+                    return Found(rest)
+                if beside and label_meaning(beside.tags) is None:
+                    return Found(beside)
+                if under := next_in_line(span, self._ends[number + 1 : number + 3], reach=1.6):
+                    return Found(under[1], is_clear=False)
         return None
 
 
-def _is_label_of(tags: Tags, concept: str) -> bool:
-    meaning = label_meaning(tags, "text")
-    return meaning is not None and meaning.concept == concept and not meaning.is_loose
+def _is_payment(pair: Pair) -> bool:
+    is_due = pair.concept == "due" and pair.tags != {"due"}  # an account has a bare balance
+    return not pair.is_loose and (is_due or pair.concept in _AT_A_TILL)
 
 
 def _is_serial(pair: Pair) -> bool:
@@ -225,6 +237,7 @@ def _only(pairs: list[Pair]) -> Found | None:
     for found in (
         [x for x in pairs if not x.is_loose and {"invoice", "number"} <= x.tags],
         [x for x in pairs if not x.is_loose and "invoice" in x.tags],
+        [x for x in pairs if {"invoice", "number"} <= x.tags],
         [x for x in pairs if not x.is_loose],
         pairs,
     ):

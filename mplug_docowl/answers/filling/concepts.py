@@ -1,12 +1,11 @@
-"""What a label, a column's heading or a schema's field means, judged by its tags."""
+"""What a label or a column's heading means, judged by its tags."""
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from mplug_docowl.answers.fields import Field
-from mplug_docowl.answers.filling.tags import DIRECTIONS, UNKNOWN, Tags, tags_of
+from mplug_docowl.answers.filling.tags import DIRECTIONS, UNKNOWN, Tags
 
 Kind = Literal["date", "amount", "code", "text", "party", "column"]
 
@@ -65,12 +64,16 @@ RULES = (
     Rule("order", "code", "order", "number reference your buyer invoice"),
     Rule("customer_number", "code", "buyer number|code", "your account"),
     Rule("number", "code", "number", "invoice"),
+    Rule("number", "code", "invoice number", "seller reference"),
     Rule("email", "text", "email", f"address {_SIDES}"),
     Rule("website", "text", "web", f"address {_SIDES}"),
     Rule("currency", "text", "currency", "code invoice amount total"),
     Rule("payment_terms", "text", "terms", "pay"),
     Rule("payment_method", "text", "pay|cash method"),
     Rule("time", "text", "time", "invoice issue"),
+    Rule("street", "party", "street", f"address {_SIDES}"),
+    Rule("city", "party", "city", f"address name {_SIDES}"),
+    Rule("postcode", "party", "postcode", f"address {_SIDES}"),
     Rule("address", "party", "address", _SIDES),
     Rule("name", "party", "seller|buyer|receiver|company", "name issue invoice details"),
     Rule("name", "party", "ship name", "company"),
@@ -84,7 +87,7 @@ COLUMN_RULES = (
     Rule("tax_rate", "column", "tax rate", "item line"),
     Rule("tax", "column", "tax", "amount total item line code"),
     Rule("amount", "column", "total|sub", f"{_SUMS} net gross"),
-    Rule("amount", "column", "amount", "item line net gross"),
+    Rule("amount", "column", "amount|fee", "item line net gross"),
     Rule("unit_price", "column", "price|rate", "item net gross"),
     Rule("amount", "column", "net|gross", "item line"),
     Rule("position", "column", "line", "number item"),
@@ -94,13 +97,6 @@ COLUMN_RULES = (
     Rule("date", "column", "date", "item ship"),
     Rule("unit", "column", "unit"),
     Rule("description", "column", "item|name|details", "line"),
-)
-
-# A field of such a name takes its meaning from its description.
-_GENERAL = frozenset({"number", "date", "name", "address", "amount", "total", "company"})
-_CLAUSE = re.compile(r"[,;:(]|\. | (?:that|which|where|who|whose|when|as|if|in|e\.g)\b")
-_CONTAINERS = frozenset(
-    {"data", "header", "meta", "metadata", "fields", "summary", "totals", "amounts"}
 )
 
 
@@ -120,11 +116,13 @@ def label_meaning(tags: Tags, kind: Kind | None = None) -> Meaning | None:
     return None
 
 
-def concept(label: str) -> str | None:
-    """Which sum a label names, such as `total`, `tax` or `rounding`. An amount due is a total."""
-    tags = tags_of(label)
-    meaning = label_meaning(tags, "amount") if tags - {"amount", UNKNOWN} else None
-    return meaning and ("total" if meaning.concept == "due" else meaning.concept)
+def sum_named(tags: Tags) -> Meaning | None:
+    """The sum that a text names on its own, such as `total`, `tax` or `rounding`."""
+    if tags in ({"total", "quantity"}, {"total", "item"}):
+        return Meaning("total", "code")  # a count, but it ends the lines just the same
+    if tags <= DIRECTIONS | {UNKNOWN, "invoice", "credit", "amount"}:
+        return None
+    return label_meaning(tags | {"amount"}, "amount")
 
 
 def side_of(tags: Tags) -> str | None:
@@ -133,46 +131,6 @@ def side_of(tags: Tags) -> str | None:
     if "seller" in tags or tags == {"from"}:
         return "seller"
     return "buyer" if tags & {"buyer", "your"} or tags == {"to"} else None
-
-
-def field_meaning(field: Field) -> Meaning | None:
-    """By its name, or by its description if the name is unknown or says little."""
-    path = [key for key in field.path[:-1] if key.lower() not in _CONTAINERS]
-    name = tags_of(Field((*path, field.path[-1]), {}).label) - {"details"}
-    subject = field.subject.lower()
-    described = tags_of(_CLAUSE.split(subject)[0]) if subject != field.label else frozenset()
-    if name and name <= DIRECTIONS:
-        return Meaning("name", "party", side_of(name))
-    if name <= _GENERAL and "other" in described:
-        return None
-    tried = [name | described, name] if name <= _GENERAL else [name, described]
-    if name <= _GENERAL and described - {UNKNOWN} - name:  # it narrows the name down
-        tried = [name | described, (name | described) - {UNKNOWN}]
-    for tags in filter(None, tried):
-        meaning = _typed_meaning(tags, field)
-        if meaning and not meaning.is_loose:
-            return Meaning(meaning.concept, meaning.kind, meaning.side or _whose(subject))
-    return None
-
-
-def _typed_meaning(tags: Tags, field: Field) -> Meaning | None:
-    if field.schema.get("format") == "date":
-        return label_meaning(tags | {"date"}, "date")
-    if field.kind in ("number", "integer"):
-        if "number" in tags:
-            return label_meaning(tags, "code")
-        return None if "rate" in tags else label_meaning(tags | {"amount"}, "amount")
-    if tags == {"invoice"} or tags == {"invoice", "reference"}:
-        return Meaning("number", "code")
-    if "due" in tags and "date" not in tags:
-        tags |= {"amount"}
-    return None if "rate" in tags else label_meaning(tags)
-
-
-def _whose(description: str) -> str | None:
-    """As in "the company that is being billed"."""
-    tags = tags_of(description)
-    return side_of(tags) or ("seller" if "issue" in tags else None)
 
 
 @lru_cache(4096)

@@ -6,6 +6,7 @@ entry if their parts have one. Where two languages share a word, the earlier one
 
 _ENGLISH = """
 filler: of the a an on at in for by is was be been this and or our s add plus less please all
+filler: what which who whom that it its as were has had must made exactly written
 filler: full printed shown stated main unique overall applicable sales sale charged applied
 from: from
 to: to
@@ -13,23 +14,23 @@ your: your
 other: birth expiry expiration original previous prior start end period effective saving savings
 other: points return valid until last next opening closing contact_person salesperson cashier
 invoice: invoice invoices inv bill receipt document doc slip credit_note credit_memo tax_invoice
-invoice: transaction trans billing_document purchase invoiced
+invoice: transaction trans billing_document purchase purchased invoiced
 number: number no nr num n id # identifier identification
 reference: reference ref
-date: date dated day billing_date tax_point
+date: date dated day when billing_date tax_point
 time: time
 issue: issue issued issuance issuing created
-due: due payable to_pay pay_by balance outstanding owed owing remaining residual deadline
+due: due payable to_pay to_be_paid pay_by balance outstanding owed owing remaining residual deadline
 pay: payment payments pay
 paid: paid received deposit prepaid advance
 total: total totals sum
 final: grand final nett
 sub: sub subtotal
-amount: amount amounts amt value cost costs spent
+amount: amount amounts amt value cost costs spent how_much
 net: net taxable untaxed pre_tax pretax base
 gross: gross
 tax: tax taxes vat gst sst hst pst cgst sgst igst sales_tax value_added_tax
-with: with incl inc including inclusive included after
+with: with incl inc including inclusive includes included after
 without: without excl ex exc excluding exclusive before w_o
 rounding: rounding round rounded adjustment adj round_off
 cash: cash tender tendered
@@ -43,13 +44,18 @@ tip: tip gratuity
 carried: carried brought forward c_f b_f continued
 order: order po p_o purchase_order
 seller: seller vendor supplier merchant store shop issuer retailer restaurant provider sender payee
-seller: biller sold_by issued_by bill_from billed_from remit_to service_provider establishment
+seller: outlet contractor establishment biller service_provider
+seller: sold_by issued_by bill_from billed_from remit_to
 buyer: buyer customer client purchaser recipient payer billing billed bill_to billed_to sold_to
 buyer: invoice_to invoiced_to issued_to addressee invoice_address cust
 receiver: ship_to shipped_to deliver_to delivered_to consignee
 company: company business firm organisation organization entity legal trading
 name: name names
 address: address addr location postal mailing
+street: street
+other: po_box
+city: city town locality
+postcode: postcode post_code postal_code zip zip_code
 phone: phone telephone tel mobile ph hp call
 fax: fax
 email: email e_mail mail
@@ -78,6 +84,7 @@ greeting: thank thanks welcome dear powered copy duplicate guest
 """
 _GERMAN = """
 filler: der die das des den im am zum bis und zzgl zuzuglich abzgl abzuglich unsere bitte sie davon
+filler: frau herr herrn
 from: von vom
 your: ihr ihre
 other: ursprungliche zeitraum ansprechpartner
@@ -101,7 +108,7 @@ tax: mwst ust steuer steuern umsatzsteuer mehrwertsteuer
 with: inkl inklusive mit enthaltene enthalten
 without: exkl ohne
 rounding: rundung
-cash: bar gegeben
+cash: bar gegeben geg
 card: karte karten ec girocard
 change: ruckgeld zuruck wechselgeld
 discount: rabatt nachlass skonto abzug abschlage
@@ -116,6 +123,7 @@ buyer: rechnungsadresse rechnungsanschrift rechnung_an
 receiver: warenempfanger
 company: firma
 address: adresse anschrift
+postcode: plz postleitzahl
 phone: telefon fon
 fax: telefax
 account: konto
@@ -208,7 +216,7 @@ code: codigo
 greeting: gracias
 """
 _ITALIAN = """
-filler: di della il
+filler: di della il cui
 invoice: fattura scontrino documento ricevuta
 date: data
 due: scadenza da_pagare

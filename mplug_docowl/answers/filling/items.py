@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from statistics import median
 
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling import shapes
-from mplug_docowl.answers.filling.concepts import label_meaning
+from mplug_docowl.answers.filling.concepts import Meaning, sum_named
 from mplug_docowl.answers.filling.filled import Filled, typed
 from mplug_docowl.answers.filling.headed import Cells, Headed
 from mplug_docowl.answers.filling.sums import CENT
-from mplug_docowl.answers.filling.tags import DIRECTIONS, UNKNOWN, folded, tags_of
+from mplug_docowl.answers.filling.tags import Tags, folded, tags_of
 from mplug_docowl.answers.notation import Notation
 
 Item = dict[str, Filled]
@@ -20,7 +19,10 @@ Item = dict[str, Filled]
 BAD_PRODUCT = "the quantity times the price is not this amount"
 BAD_SUM = "the lines do not add up to the net amount"
 
-_CLOSING = ("total", "net", "subtotal", "due")
+_CLOSING = ("total", "net", "due")
+_NO_PRODUCTS = (*_CLOSING, "subtotal", "carried", "tax")
+_LINE = {"description", "amount"}  # these two make a line item
+_COUNT = re.compile(r"\W{0,3}(?:[A-Za-z]{1,3} ?)?\d[\d.,]*+(?! ?%)")
 _PERCENT = re.compile(r"(\d{1,3}(?:[.,]\d{1,3})?) ?%")
 _MAX_LABEL_CHARS = 60
 
@@ -31,6 +33,12 @@ class Items:
     num_columns: int
     adds_up: bool | None = None  # None if there is nothing to add, or nothing to compare it with
 
+    def merit(self) -> tuple[bool, int, int]:
+        """Of two readings, that with more words has found more names, or more rows."""
+        values = (filled.value for row in self.rows for filled in row.values())
+        num_worded = sum(isinstance(x, str) and any(map(str.isalpha, x)) for x in values)
+        return bool(self.adds_up), self.num_columns, num_worded + len(self.rows)
+
 
 def items_from(
     tables: Sequence[Headed], properties: Sequence[Field], totals: set[Decimal], notation: Notation
@@ -40,51 +48,59 @@ def items_from(
     for table in tables:
         columns = table.match(properties)
         concepts = {table.concepts[column] for column in columns.values()}
-        if 2 * len(columns) > len(properties) or concepts >= {"description", "amount"}:
-            found.append(_Copier(table, columns, properties, notation).items(totals))
-    return max(
-        (items for items in found if items.rows),
-        key=lambda x: (bool(x.adds_up), x.num_columns, len(x.rows)),
-        default=None,
-    )
+        if 2 * len(columns) > len(properties) or concepts >= _LINE:
+            copier = _Copier(table, columns, properties, notation)
+            found.append(copier.items(body_rows(table), totals))
+            if found[-1].adds_up is False:  # a row may only have looked like a sum
+                wider = copier.items(body_rows(table, keeps_doubtful=True), totals)
+                found += [wider] if wider.adds_up else []
+    return max((items for items in found if items.rows), key=Items.merit, default=None)
 
 
-def body_rows(table: Headed) -> Iterator[Cells]:
+def body_rows(table: Headed, keeps_doubtful: bool = False) -> Iterator[Cells]:
     """Without totals, sums carried forward and repeated headings."""
-    usual = median(map(len, table.rows)) if table.rows else 0
     headings = {folded(text) for text in table.headings.values()}
     counts = table.columns_of("quantity") + table.columns_of("unit_price")
     has_rows = False
     for cells in table.rows:
         if len(cells) > 1 and all(folded(x.text) in headings for x in cells.values()):
             continue
-        # A product may be called "Total care" or "Shipping", but then it is counted or priced.
-        is_counted = any(x in cells and not _is_words(cells[x].text) for x in counts)
-        is_full = is_counted or (not counts and len(cells) >= usual)
-        concept = _sum_named(cells, table.is_ocr, is_full)
-        if concept is None or (is_full and concept not in (*_CLOSING, "carried")):
+        is_counted = any(x in cells and _COUNT.match(cells[x].text) for x in counts)
+        if is_counted or keeps_doubtful:
+            sums = _plain_sums(cells, table.is_ocr)
+        else:
+            sums = _possible_sums(cells, table.is_ocr, is_priced=bool(counts))
+        is_last_page = _page_of(cells) == _page_of(table.rows[-1])
+        if not sums:
             has_rows = True
             yield cells
-        elif has_rows and concept in ("total", "net", "due") and counts:
-            if _page_of(cells) == _page_of(table.rows[-1]):
-                return  # what follows on the last page is tax and payment
+        elif has_rows and counts and is_last_page and any(x.concept in _CLOSING for x in sums):
+            return  # what follows is tax and payment
 
 
-def _sum_named(cells: Cells, is_ocr: bool, is_strict: bool) -> str | None:
-    """The kind of sum that one of a row's cells names."""
-    for place in cells.values():
-        tags = tags_of(place.text, is_ocr) if len(place.text) < _MAX_LABEL_CHARS else frozenset()
-        if tags == {"total", "quantity"} or tags == {"total", "item"}:
-            return "total"
-        if not tags <= DIRECTIONS | {UNKNOWN, "invoice", "credit", "amount"}:
-            meaning = label_meaning(tags | {"amount"}, "amount")
-            if meaning and not (meaning.is_loose and (is_strict or meaning.concept == "fee")):
-                return meaning.concept
-    return None
+def _plain_sums(cells: Cells, is_ocr: bool) -> list[Meaning]:
+    """A product may be called "Total care" or "Shipping", so its label must leave no doubt."""
+    named = (sum_named(tags) for _, tags in _labels(cells, is_ocr)[:1])
+    return [x for x in named if x and not x.is_loose and x.concept in _NO_PRODUCTS]
 
 
-def _is_words(text: str) -> bool:
-    return not re.match(r"\W{0,3}(?:[A-Za-z]{1,3} ?)?\d", text) or "%" in text[:5]
+def _possible_sums(cells: Cells, is_ocr: bool, is_priced: bool) -> list[Meaning]:
+    """Among priced lines, any label of a sum counts. Among payments, a fee is one more row."""
+    found = []
+    for column, tags in _labels(cells, is_ocr):
+        if meaning := sum_named(tags):
+            is_total = tags & {"total", "sub", "carried"}
+            if is_priced or (is_total and (column == min(cells) or not meaning.is_loose)):
+                found.append(meaning)
+    return found
+
+
+def _labels(cells: Cells, is_ocr: bool) -> list[tuple[int, Tags]]:
+    return [
+        (column, tags_of(place.text, is_ocr))
+        for column, place in sorted(cells.items())
+        if len(place.text) < _MAX_LABEL_CHARS and re.search(r"[^\W\d]{3}", place.text)
+    ]
 
 
 def _page_of(cells: Cells) -> int:
@@ -101,19 +117,22 @@ class _Copier:
     ) -> None:
         self._table, self._columns, self._notation = table, columns, notation
         self._fields = {x.path[-1]: x for x in properties if x.path[-1] in columns}
+        self._numeric = {x for x in columns if self._fields[x].kind in ("number", "integer")}
 
-    def items(self, totals: set[Decimal]) -> Items:
-        rows = [(x, item) for x in body_rows(self._table) if (item := self._item(x))]
+    def items(self, body: Iterator[Cells], totals: set[Decimal]) -> Items:
+        rows = [(cells, item) for cells in body if (item := self._item(cells))]
         for cells, item in rows:
             self._check_product(cells, item)
-        adds_up = None
-        for column in self._table.columns_of("amount") if totals and rows else ():
-            lines = sum(self._figure(cells, column) or 0 for cells, _ in rows)
-            if adds_up := any(abs(lines - total) < 2 * CENT for total in totals):
-                for filled in self._cells_of(column, [item for _, item in rows]):
-                    filled.is_checked = True
-                break
-        return Items([item for _, item in rows], len(self._columns), adds_up)
+        items = [item for _, item in rows]
+        amounts = self._table.columns_of("amount")
+        if not (totals and amounts):
+            return Items(items, len(self._columns))
+        sums = (sum(self._figure(cells, column) or 0 for cells, _ in rows) for column in amounts)
+        adds_up = any(abs(lines - total) <= 2 * CENT for lines in sums for total in totals)
+        for filled in (x for column in amounts for x in self._cells_of(column, items)):
+            filled.is_checked |= adds_up
+            filled.is_clear &= filled.is_checked
+        return Items(items, len(self._columns), adds_up)
 
     def _item(self, cells: Cells) -> Item | None:
         """None for a row that only continues or heads others."""
@@ -123,13 +142,9 @@ class _Copier:
             if column in cells
         }
         given = {name for name, filled in item.items() if filled.value is not None or filled.review}
-        numeric = {name for name, x in self._fields.items() if x.kind in ("number", "integer")}
-        is_line = {self._table.concepts[self._columns[x]] for x in given} >= {
-            "description",
-            "amount",
-        }
-        has_enough = is_line or 2 * len(given) > len(self._columns)
-        return item if has_enough and (not numeric or given & numeric) else None
+        concepts = {self._table.concepts[self._columns[name]] for name in given}
+        has_enough = concepts >= _LINE or 2 * len(given) > len(self._columns)
+        return item if has_enough and (not self._numeric or given & self._numeric) else None
 
     def _figure(self, cells: Cells, column: int) -> Decimal | None:
         return shapes.figure(cells[column].text, self._notation) if column in cells else None

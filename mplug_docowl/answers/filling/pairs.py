@@ -14,6 +14,7 @@ Finder = Callable[[Span], Iterable[re.Match[str]]]
 _IMPLIED = {"date": "date", "amount": "amount", "code": "number"}
 _ITEM_HEADINGS = frozenset({"description", "quantity", "item", "unit", "price"})
 _MAX_LABEL_WORDS = 8
+_MAX_SPANS = 40  # of a strip
 # What ends one thing and starts the next, within a line.
 _BREAK = re.compile(r" [-\u2013|·•●] |; ")
 
@@ -39,17 +40,30 @@ def pairs_of(strips: Sequence[Strip], kind: Kind, find: Finder) -> list[Pair]:
     """A label is the text before the value, or else the text above it."""
     pairs = []
     for number, strip in enumerate(strips):
-        for label, values in _runs(strip, find):
+        before = strips[max(number - 3, 0) : number]
+        for label, values in _runs(strip[:_MAX_SPANS], find):
+            label = label or _askew(
+                values[0], [*before[-1:], *strips[number + 1 : number + 2]], find
+            )
+            tags = _label_tags(label, kind)
             for value in values:
-                tags = _label_tags(label, kind)
-                meaning = _meaning(tags, kind)
                 is_shared = len(values) > 1 and (kind == "amount" or value is not values[0])
-                if meaning is None or meaning.is_loose or is_shared:
-                    above = _tags_above(value, strip, strips[max(number - 3, 0) : number], kind)
-                    if (better := _meaning(above, kind)) and not better.is_loose:
-                        tags, meaning, is_shared = above, better, False
-                pairs.append(Pair(value, number, tags, meaning, is_shared))
+                pair = Pair(value, number, tags, _meaning(tags, kind), is_shared)
+                if pair.is_loose:
+                    above = _tags_above(value, strip, before, kind)
+                    headed = Pair(value, number, above, _meaning(above, kind))
+                    pair = pair if headed.is_loose else headed
+                pairs.append(pair)
     return pairs
+
+
+def _askew(value: Span, neighbours: Sequence[Strip], find: Finder) -> list[Span]:
+    """On curled paper a label is not quite level with its value."""
+    for *_, label in neighbours:
+        is_beside = label.page is value.page and label.rect.right < value.rect.left
+        if is_beside and label.rect.overlap_y(value.rect) > 0 and not any(find(label)):
+            return [label]
+    return []
 
 
 def _meaning(tags: Tags, kind: Kind) -> Meaning | None:

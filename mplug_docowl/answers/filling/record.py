@@ -101,10 +101,9 @@ class Source:
             return None
         names = [each.path[-1] for each in properties]
         cells = {
-            _pointer(field, number, name): self._support(item.get(name, Filled()))
+            _pointer(field, number, name): self._support(filled)
             for number, item in enumerate(items.rows)
-            for name in names
-            if name in item
+            for name, filled in item.items()
         }
         whole = _together(cells.values(), [BAD_SUM] if items.adds_up is False else [])
         value = [{name: item.get(name, Filled()).value for name in names} for item in items.rows]
@@ -116,12 +115,10 @@ class Source:
             return items_from(others, properties, set(), self.notation)
         totals = self._bill.sums.line_totals() if self._bill.is_one else set()
         items = items_from(self._tables, properties, totals, self.notation)
-        if totals and not (items and items.adds_up):
-            till = [without_headings(self._bill.strips)]
-            unheaded = items_from(till, properties, totals, self.notation)
-            if unheaded and unheaded.adds_up and not items:
-                return unheaded
-        return items
+        if items or not totals:
+            return items
+        items = items_from([without_headings(self._bill.strips)], properties, totals, self.notation)
+        return items if items and items.adds_up else None
 
     def _values(self, field: Field) -> tuple[object, Supports] | None:
         schema = field.schema.get("items", {})

@@ -1,4 +1,4 @@
-"""Single values: by what the field means on a bill, or by a label that has the field's own words."""
+"""Single values: by what the field means on a bill, or by a label with the field's own words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling import shapes
 from mplug_docowl.answers.filling.bill import Bill
-from mplug_docowl.answers.filling.concepts import Meaning, field_meaning
+from mplug_docowl.answers.filling.concepts import Meaning
 from mplug_docowl.answers.filling.filled import Filled, Place, typed
 from mplug_docowl.answers.filling.glossary import CURRENCY_SIGNS
 from mplug_docowl.answers.filling.sums import Choice
 from mplug_docowl.answers.filling.tags import folded
+from mplug_docowl.answers.filling.wanted import field_meaning
 from mplug_docowl.answers.notation import Notation
 from mplug_docowl.retrieval.terms import terms
 from mplug_docowl.structure import Page
@@ -36,29 +37,35 @@ class Scalars:
     def fill(self, field: Field) -> Filled | None:
         """None leaves it to the model."""
         meaning = field_meaning(field)
-        if field.needs_grammar and not (meaning and meaning.concept == "currency"):
+        concept = meaning and meaning.concept
+        if field.needs_grammar and concept != "currency":
             return None
         filled = self._by_meaning(field, meaning) if meaning else None
-        if filled := filled or self._by_own_label(field):
-            if meaning and meaning.concept == "iban" and filled.value:
-                _check_iban(filled)
-            return filled if self._claim(filled, meaning, field) else None
-        return Filled() if meaning and self._is_absent(meaning) else None
+        # A label with the field's own words beats a guess, but among a bill's sums it says little.
+        is_sum = meaning and meaning.kind == "amount" and self._bill.is_one
+        if not (filled and filled.is_clear) and not is_sum:
+            filled = self._by_own_label(field) or filled
+        if filled is None:
+            return Filled() if meaning and self._is_absent(meaning) else None
+        if concept == "iban" and filled.value:
+            _check_iban(filled)
+        owner = _ALIKE.get(concept, concept) if concept else field.label
+        return filled if self._claim(filled, owner) else None
 
     def _by_meaning(self, field: Field, meaning: Meaning) -> Filled | None:
         if not self._bill.is_one and meaning.concept != "iban":
             return None
         if meaning.kind == "amount":
             choice = self._bill.sums.choice(meaning.concept)
-            return choice and self._amount(field, choice)
+            return self._amount(field, choice) if choice else None
         if (found := self._bill.find(meaning)) is None:
             return None
-        filled = self._typed(Place.of(found.span), field, found.is_clear)
-        if meaning.concept == "currency" and not field.subject.count("symbol"):
-            code = CURRENCY_SIGNS.get(found.span.text, found.span.text)
+        place = Place.of(found.span)
+        if meaning.concept == "currency" and "symbol" not in f"{field.label} {field.subject}":
+            code = CURRENCY_SIGNS.get(place.text, place.text)
             is_allowed = code in field.schema.get("enum", [code])
-            return Filled(code, (Place.of(found.span),), found.is_clear) if is_allowed else None
-        return filled
+            return Filled(code, (place,), found.is_clear) if is_allowed else None
+        return self._typed(place, field, found.is_clear)
 
     def _amount(self, field: Field, choice: Choice) -> Filled | None:
         places = tuple(Place.of(part.pair.value) for part in choice.parts)
@@ -85,9 +92,8 @@ class Scalars:
         filled = typed(place, field, self._notation, is_clear)
         return None if filled.value is None and not filled.review else filled
 
-    def _claim(self, filled: Filled, meaning: Meaning | None, field: Field) -> bool:
+    def _claim(self, filled: Filled, owner: str) -> bool:
         """False if a field of another meaning already has that very text."""
-        owner = _ALIKE.get(meaning.concept, meaning.concept) if meaning else field.label
         return all(self._owners.setdefault(place, owner) == owner for place in filled.places)
 
     def _is_absent(self, meaning: Meaning) -> bool:

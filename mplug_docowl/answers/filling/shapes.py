@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 
-from mplug_docowl.answers.filling.strips import Span
 from mplug_docowl.answers.filling.glossary import CURRENCY_CODES
+from mplug_docowl.answers.filling.strips import Span
 from mplug_docowl.answers.filling.tags import UNKNOWN, tags_of
 from mplug_docowl.answers.notation import Notation, Unclear
 
@@ -15,11 +15,12 @@ _CURRENCY = rf"(?:(?:US|[ACRS])?[$€£¥₹]|(?<![A-Za-z])(?:{CURRENCY_CODES}|R
 _MINUS = "[-\u2212\u2013]"
 _CENTS = r"\d{1,3}(?: \d{3}){1,4},\d\d|\d{1,3}(?:[.,'\u2019]\d{2,3}){0,4}[.,]\d\d|\d{0,12}[.,]\d\d"
 _FIGURE = r"\d{1,12}(?:[.,'\u2019]\d{2,4}){0,5}"
+_AFTER_CURRENCY = rf"{_CURRENCY} ?{_MINUS}?(?:{_CENTS}|{_FIGURE})"
+_BARE = rf"(?<![\w.,/])(?<!\w-)(?:{_CENTS}|{_FIGURE}(?= ?{_CURRENCY}(?! ?\d)))"
 _AMOUNT = re.compile(
-    rf"(?:\(|(?<!\w){_MINUS})?"
-    rf"(?:{_CURRENCY} ?{_MINUS}?(?:{_CENTS}|{_FIGURE})"
-    rf"|(?<![\w.,/-])(?:{_CENTS}|{_FIGURE}(?= ?{_CURRENCY}(?! ?\d)))|(?<={_MINUS})(?<!\w.)(?:{_CENTS}))"
-    rf"(?![.,/:]?\d| ?%)(?: ?{_CURRENCY}(?! ?\d))?(?:\)|{_MINUS}(?!\w))?"
+    rf"(?:\(|(?<!\w){_MINUS})?(?:{_AFTER_CURRENCY}|{_BARE})"
+    r"(?![.,/:]?\d| ?%)"  # no part of a date, and no rate
+    rf"(?: ?{_CURRENCY}(?! ?\d))?(?:\)|{_MINUS}(?!\w))?"
 )
 _ONLY_AMOUNT = re.compile(
     rf"[(]?{_MINUS}? ?(?:{_CURRENCY} ?)?{_MINUS}?[1-9]\d{{0,2}}(?:[., '\u2019]?\d{{3}}){{0,3}}"
@@ -31,13 +32,18 @@ _DATE = re.compile(
     r"(?<![\d/-])(?<!\d[.,])(?:\d{4}([./-])\d\d?\1\d\d?(?!\d)"
     r"|\d\d?([./-]) ?\d\d?\2 ?(?:19|20)\d\d"
     r"|(?<![A-Z])\d\d?([./-]) ?\d\d?\3 ?\d\d(?![\d/-]|[.,]\d)"
-    rf"|\d\d?(?:st|nd|rd|th|er|\.)?[ /-]?(?:of |de )?{_MONTH}[ ,/-]{{0,2}}(?:de )?(?:\d{{4}}|\d\d\b)"
+    rf"|\d\d?(?:st|nd|rd|th|er|\.)?[ /-]?(?:of |de )?{_MONTH}"
+    r"[ ,/-]{0,2}(?:de )?(?:\d{4}|\d\d\b)"
     rf"|\b{_MONTH} ?\d\d?(?:st|nd|rd|th)?(?:, ?| )\d{{4}})"
 )
 _CODE = re.compile(r"(?<![\w/-])(?:[A-Z]{1,4}[ -](?=\d))?[\w/.-]{0,30}\d(?:[\w/.-]{0,30}\w)?")
 
 PATTERNS = {
-    "iban": re.compile(r"(?<![A-Z\d])[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3}\b)?"),
+    # After the bank's code each group has a digit, so that a word that follows is left out.
+    "iban": re.compile(
+        r"(?<![A-Z\d])[A-Z]{2}\d\d ?[A-Z\d]{4}(?: ?(?=[A-Z]{0,3}\d)[A-Z\d]{4}){1,6}"
+        r"(?: ?(?=[A-Z]{0,2}\d)[A-Z\d]{1,3}\b)?"
+    ),
     "bic": re.compile(r"\b[A-Z]{6}[A-Z\d]{2}(?:[A-Z\d]{3})?\b"),
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z][\w-]{1,62}){1,4}"),
     "website": re.compile(r"(?i)(?:https?://|www\.)[\w./-]{3,200}[\w/]"),
@@ -73,7 +79,8 @@ def codes(span: Span) -> Iterator[re.Match[str]]:
     for match in _CODE.finditer(text):
         start, space, _ = match[0].partition(" ")
         is_label = space and tags_of(start) != {UNKNOWN}
-        yield _CODE.search(text, match.start() + len(start)) or match if is_label else match
+        rest = _CODE.search(text, match.start() + len(start)) if is_label else None
+        yield rest or match
 
 
 def has_cents(text: str) -> bool:
@@ -81,7 +88,7 @@ def has_cents(text: str) -> bool:
 
 
 def with_its_point(text: str) -> str:
-    """On a faint print, OCR takes a decimal point for a space. No notation groups two last digits."""
+    """OCR takes a faint decimal point for a space. No notation ends in a group of two digits."""
     return text.replace(" ", ".") if _LOST_POINT.fullmatch(text) else text
 
 

@@ -6,12 +6,13 @@ On invoices and receipts, blocks and tables are often cut in ways that part a la
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from mplug_docowl.answers.filling.tags import Tags, tags_of
 from mplug_docowl.documents.geometry import Rect, union
 from mplug_docowl.structure import Box, Page, Word
 
-_WIDE_GAP = 1.0  # in heights of the text
+_SPACE, _WIDE_GAP = 0.65, 1.0  # in heights of the text
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +26,6 @@ class Span:
     @classmethod
     def of(cls, words: Sequence[Word], page: Page) -> "Span":
         return cls(" ".join(word.text for word in words), tuple(words), page)
-
-    @classmethod
-    def at(cls, text: str, box: Box, page: Page) -> "Span":
-        return cls(text, (Word(text, box),), page)
 
     @cached_property
     def box(self) -> Box:
@@ -52,6 +49,11 @@ class Span:
                 held.append(word)
         return Span(self.text[start:end].strip(), tuple(held) or self.words, self.page)
 
+    def at_colon(self) -> tuple["Span", "Span"]:
+        """What stands before its first colon and after it. With none, all of it is before."""
+        end = len(self.text.partition(":")[0])
+        return self.part(0, end), self.part(end + 1)
+
 
 Strip = tuple[Span, ...]
 
@@ -59,6 +61,11 @@ Strip = tuple[Span, ...]
 def joined(spans: Sequence[Span], separator: str = " ") -> Span:
     words = tuple(word for span in spans for word in span.words)
     return Span(separator.join(span.text for span in spans), words, spans[0].page)
+
+
+def gap_between(above: Span, below: Span) -> float:
+    """In heights of the lower one."""
+    return (below.rect.top - above.rect.bottom) / max(below.rect.height, 1)
 
 
 def strips_of(page: Page) -> list[Strip]:
@@ -69,7 +76,7 @@ def strips_of(page: Page) -> list[Strip]:
             levels[-1].append(span)
         else:
             levels.append([span])
-    return [tuple(sorted(level, key=lambda span: span.rect.left)) for level in levels]
+    return [_strip(level) for level in levels]
 
 
 def next_in_line(span: Span, strips: Sequence[Strip], reach: float) -> tuple[int, Span] | None:
@@ -87,6 +94,22 @@ def next_in_line(span: Span, strips: Sequence[Strip], reach: float) -> tuple[int
     return None
 
 
+def _strip(level: list[Span]) -> Strip:
+    runs: list[list[Span]] = []
+    for span in sorted(level, key=lambda span: span.rect.left):
+        if runs and _belongs_to(runs[-1][-1], span):
+            runs[-1].append(span)
+        else:
+            runs.append([span])
+    return tuple(run[0] if len(run) == 1 else joined(run) for run in runs)
+
+
+def _belongs_to(before: Span, span: Span) -> bool:
+    """Colons are often set in a column, and a fixed-width font's space may have parted figures."""
+    gap = span.rect.left - before.rect.right
+    return span.text.startswith(":") or 0 <= gap < _SPACE * span.rect.height
+
+
 def _is_level(first: Rect, other: Rect) -> bool:
     return other.y - first.y < 0.55 * min(first.height, other.height)
 
@@ -97,17 +120,17 @@ def _in_pixels(box: Box, page: Page) -> Rect:
 
 
 def _spans(page: Page) -> Iterator[Span]:
-    """A table's cell may hold several printed lines."""
+    """A table's cell may hold several printed lines. A note up the margin is in no strip."""
     for line in (line for row in page.rows for line in row if line.words):
         rects = [_in_pixels(word.box, page) for word in line.words]
-        start = 0
-        for index in range(1, len(rects)):
-            before, after = rects[index - 1 : index + 1]
-            height = max(before.height, after.height)
-            if (
-                abs(after.y - before.y) > height / 2
-                or -after.overlap_x(before) > _WIDE_GAP * height
-            ):
-                yield Span.of(line.words[start:index], page)
-                start = index
-        yield Span.of(line.words[start:], page)
+        longest = max(rects, key=lambda rect: rect.area)
+        if len(line.text) > 4 and longest.height > 2 * longest.width:
+            continue
+        cuts = [n for n in range(1, len(rects)) if _is_apart(rects[n - 1], rects[n])]
+        for start, end in pairwise([0, *cuts, len(rects)]):
+            yield Span.of(line.words[start:end], page)
+
+
+def _is_apart(before: Rect, after: Rect) -> bool:
+    height = max(before.height, after.height)
+    return abs(after.y - before.y) > height / 2 or -after.overlap_x(before) > _WIDE_GAP * height
