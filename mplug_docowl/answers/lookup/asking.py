@@ -22,6 +22,7 @@ _TESTS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     "≤": operator.le,
 }
 _THOUSANDS = re.compile(r"[, ](?=\d{3})")
+_AFTER_A_PLURAL = re.compile(r"(?<=[^su]s) (?!of\b)")
 _RANK = re.compile(r"[1-9](?:st|nd|rd|th)?|10")
 _MAX_KIND_TERMS = 3
 
@@ -122,6 +123,7 @@ def _kind(text: str) -> frozenset[str]:
     if not (start := wording.KIND.search(text)):
         return frozenset()
     phrase = wording.KIND_ENDS.split(text[start.end() :], maxsplit=1)[0]
+    phrase = _AFTER_A_PLURAL.split(phrase, maxsplit=1)[0]
     nouns = [term for term in terms_of(phrase) if term.isalpha() and term not in wording.OPERATORS]
     return frozenset(nouns[:_MAX_KIND_TERMS])
 

@@ -66,7 +66,7 @@ def change(matcher: Matcher, selection: Selection) -> Result | None:
     is_gap = spare & wording.GAP and not spare & wording.CHANGE
     left, right = (old, new) if is_fall or (is_gap and new < old) else (new, old)
     working = f"{operand(left)} - {operand(right)}"
-    is_relative = bool(spare & (wording.PERCENT | wording.RATE)) and not spare & wording.POINTS
+    is_relative = bool(spare & wording.PERCENT) and not spare & wording.POINTS
     if PERCENTAGE in selection.names:  # percentages differ by points, unless it says otherwise
         is_relative &= bool(wording.RELATIVE.search(question.text))
     if not is_relative:
@@ -78,9 +78,14 @@ def change(matcher: Matcher, selection: Selection) -> Result | None:
 
 
 def ratio(matcher: Matcher, selection: Selection) -> Result | None:
-    if not matcher.spare(selection.names) & wording.RATIO:
+    words = matcher.spare(selection.names) & wording.RATIO
+    if not words or any(words & name.terms for name in selection.names):
         return None
-    if not (values := _pair(matcher, selection)) or not values[1]:
+    values = _pair(matcher, selection)
+    is_growth = values and matcher.spare(selection.names) & wording.CHANGE
+    if is_growth and not is_backward(*(item.name for item in selection.items)):
+        values.reverse()
+    if not values or not values[1]:
         return None
     working = " / ".join(map(operand, values))
     return computed(selection.cells, working, written(values[0] / values[1], _PLACES))
@@ -88,7 +93,7 @@ def ratio(matcher: Matcher, selection: Selection) -> Result | None:
 
 def share(matcher: Matcher, selection: Selection) -> Result | None:
     """Of another cell that is named, or else of the total of its column or row."""
-    words = matcher.spare(selection.names) & wording.SHARE
+    words = matcher.spare(selection.names) & wording.SHARE - selection.facts.corner
     is_printed = PERCENTAGE in selection.names or any(words & x.terms for x in selection.names)
     if not words or is_printed or selection.how != "named" or not _wants_figure(matcher):
         return None
@@ -122,7 +127,7 @@ def _are_added(matcher: Matcher, names: list[Name]) -> bool:
 
 def _whole(parts: list[Name], line: Name, following: list[str]) -> list[Cell]:
     """The printed total, or the cells that make one. "Of Sales" means along that row."""
-    is_along = any(x in parts[0].terms - line.terms for x in following[:1])
+    is_along = any(x in parts[0].own - line.terms for x in following[:1])
     if len(parts) == 1 and is_along:
         line, parts = parts[0], [line]
     cells = {
@@ -168,7 +173,7 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
         has_their_total = len({name.is_total for name in names}) > 1
         if question.span or (has_their_total and (len(names) > 2 or not is_said)):
             return False  # a span means the periods between its ends as well
-        is_amount = question.wants == "count" or PERCENTAGE in selection.names
+        is_amount = bool(wording.ASKS_AMOUNT.search(question.text)) or PERCENTAGE in selection.names
         return bool(spare & wording.AGGREGATES) or (is_amount and _are_added(matcher, names))
     counted = question.kind - wording.LIGHT
     if question.wants == "count" and counted and counted <= selection.facts.corner:
@@ -177,5 +182,8 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
     subject = (
         set().union(*map(matcher.credits, selection.names)) - wording.LIGHT - wording.TOTAL_DUE
     )
-    is_of_all = wording.ASKS_AMOUNT.search(question.text) and spare & {"all", str(len(names))}
+    is_of_all = wording.ASKS_AMOUNT.search(question.text) and spare & {
+        *wording.ALL,
+        str(len(names)),
+    }
     return bool(is_said or (subject and (spare & wording.TOTAL or is_of_all)))

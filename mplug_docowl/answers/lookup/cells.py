@@ -25,7 +25,7 @@ def copy(matcher: Matcher, selection: Selection) -> Result | None:
     if question.wants in ("name", "verdict") and "or" in question.order:
         return None
     if not selection.cells:
-        is_asked = matcher.is_named(row) and matcher.is_named(column)
+        is_asked = matcher.is_named(row) and matcher.is_named(column) and not row.is_total
         return Result("", "none", []) if is_asked and question.wants != "verdict" else None
     is_headed = bool(question.kind & (column.own | row.own) - wording.TIME)
     if not could_answer(question, selection.cells[0].text, is_headed):

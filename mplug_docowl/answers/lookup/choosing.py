@@ -18,15 +18,15 @@ from mplug_docowl.answers.lookup.strays import is_misnamed, may_pass, strays
 _Operation = Callable[[Matcher, Selection], Result | None]
 
 _COMPARED = wording.HIGHER | wording.LOWER | wording.AGAINST
-_CHANGES = wording.CHANGE | wording.DIFFERENCE | wording.PERCENT | wording.RATE
+_CHANGES = wording.CHANGE | wording.DIFFERENCE | wording.PERCENT
 _OPERATIONS: dict[_Operation, frozenset[str]] = {
     copy: frozenset(),
     calculating.change: _CHANGES | _COMPARED | wording.POINTS,
     calculating.share: wording.SHARE | wording.SUM,
-    calculating.ratio: wording.RATIO | _COMPARED,
+    calculating.ratio: wording.RATIO | _COMPARED | wording.CHANGE,
     calculating.aggregate: wording.AGGREGATES,
     extreme: wording.RANKS | _CHANGES | wording.SHARE | wording.SUM | wording.MEAN,
-    comparing.passing: _COMPARED | wording.CHANGE | wording.SUM,
+    comparing.passing: _COMPARED | wording.FIRST | wording.CHANGE | wording.SUM,
     comparing.verdict: _COMPARED | wording.CHANGE,
     listing: wording.ALTOGETHER,
 }
@@ -34,7 +34,9 @@ _OPERATIONS: dict[_Operation, frozenset[str]] = {
 
 _MAX_TABLES = 4
 _CLOSE = 0.12  # in score, within which another reading is as good
+_FAR = 1.5
 _UNASKED_PERCENT, _IMPLIED_TOTAL, _PER_OPERAND, _LAST_RESORT = 0.4, 0.3, 0.15, 3
+_COUNTED = 0.3  # for a column of the very things that "how many" asks about
 _SEVERAL_FIT = "the question fits more than one period or section of the table"
 
 
@@ -65,8 +67,11 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
     if not readings:
         return None
     top = max(reading.score for reading in readings)
+    closest = max(matcher.fit(selection.names, selection.tables) for selection in found)
     close = [reading for reading in readings if reading.score > top - _CLOSE]
     best = max(close, key=_precedence)
+    if not best.result.is_whole and top < closest - _FAR:
+        return None  # the question is about other cells, and asks what cannot be done with them
     rivals = [x.selection for x in close if x.result.answer != best.result.answer]
     if not all(_differs_in_detail(best.selection, rival) for rival in rivals):
         return None
@@ -109,6 +114,11 @@ def _prior(matcher: Matcher, selection: Selection, operation: _Operation) -> flo
         score -= _UNASKED_PERCENT
     if any(x.is_total and not x.is_row and not matcher.credits(x) for x in selection.names):
         score += _IMPLIED_TOTAL
+    if operation is copy and matcher.question.wants == "count":
+        heading = selection.fixed[0].own
+        score += _COUNTED * bool(
+            heading & matcher.question.kind or (heading and heading <= wording.COUNTS)
+        )
     if selection.how == "named":
         score -= _PER_OPERAND * (len(selection.items) - 1)
     is_mixed = len({item.name.is_total for item in selection.items}) > 1

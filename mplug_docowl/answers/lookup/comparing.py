@@ -25,6 +25,8 @@ def passing(matcher: Matcher, selection: Selection) -> Result | None:
     if not limit or not (found := measures(matcher, selection)):
         return None
     kept = [measure for measure in found if limit.admits(measure.value)]
+    if matcher.spare(selection.names) & wording.FIRST:
+        kept = sorted(kept, key=lambda measure: measure.item.name.period)[:1]
     cells = cells_of(kept, found)
     test = " and ".join(f"{sign} {written(bound)}" for sign, bound in limit.bounds)
     if wants == "verdict":

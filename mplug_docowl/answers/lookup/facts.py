@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from mplug_docowl.answers.notation import Notation
 from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
 from mplug_docowl.structure import Cell, Table
 
+MAX_VALUE_CHARS = 60  # of a cell that a question may quote
 _BRACKETED = re.compile(r"\([^()]*\)?")
 _FOOTNOTE_MARKS = re.compile(r"(?: ?\(\d\)){1,4}$|[⁰¹²³⁴-⁹:®™*]{1,4}$")
 _OPEN_ENDED = re.compile(r"\d ?\+")
@@ -28,7 +29,7 @@ class Name:
     order: tuple[str, ...] = ()  # its own terms
     notes: frozenset[str] = frozenset()  # those in its brackets
     groups: frozenset[str] = frozenset()  # those of its sections, and of the total it is part of
-    section: Cell | None = None  # the innermost
+    section: "Name | None" = None  # the innermost
     is_row: bool = False
     is_total: bool = False
     cells: dict["Name", Cell] = field(default_factory=dict, repr=False)  # by what crosses it
@@ -41,9 +42,13 @@ class Name:
         notes = {*every, *(str(int(span[1]) + step) for span in spans for step in (0, 1))}
         if _OPEN_ENDED.search(text):
             notes |= wording.OR_MORE
+        if not wording.PER.isdisjoint(own):
+            notes |= wording.RATIO | wording.RATE | wording.MEAN
         if not wording.QUARTERS.isdisjoint(own):
             notes |= wording.QUARTER
-        is_total = not wording.TOTAL.isdisjoint(own) or own == ["all"]
+        is_total = not wording.TOTAL.isdisjoint(own) or (
+            bool(own) and own[0] in wording.ALL and "other" not in own
+        )
         return cls(cell, tuple(own), frozenset(notes), is_row=is_row, is_total=is_total)
 
     @cached_property
@@ -86,6 +91,13 @@ class Facts:
     notation: Notation
 
     @cached_property
+    def words(self) -> set[str]:
+        """The terms of its short cells that are not figures."""
+        texts = {cell.text for row in self.rows for cell in row.cells.values()}
+        short = (text for text in texts if len(text) <= MAX_VALUE_CHARS and not is_numeric(text))
+        return {term for text in short for term in terms_of(text)}
+
+    @cached_property
     def period_shapes(self) -> set[str]:
         """Whether its rows or columns go by years, quarters or months."""
         names = (*self.rows, *self.columns)
@@ -99,6 +111,7 @@ def is_percent(a: Name, b: Name) -> bool:
 
 
 def facts_of(table: Table, context: frozenset[str], notation: Notation) -> Facts:
+    table = _with_headings(table)
     by_row: dict[int, dict[int, Cell]] = defaultdict(dict)
     for cell in table.cells:
         for row in range(max(cell.row, table.num_heading_rows), cell.row + cell.row_span):
@@ -128,6 +141,17 @@ def facts_of(table: Table, context: frozenset[str], notation: Notation) -> Facts
         _spread_percent_sign(column)
     caption = corner.union(terms_of(table.caption), terms_of(table.unit))
     return Facts(table, rows, list(columns.values()), corner, caption, context, notation)
+
+
+def _with_headings(table: Table) -> Table:
+    """A first row that has words over columns of figures is one, whatever else it has."""
+    below: dict[int, list[Cell]] = defaultdict(list)
+    for cell in table.cells:
+        below[cell.column] += [cell] if cell.row else []
+    worded = [cell for cell in table.cells if cell.row == 0 and _is_text([cell])]
+    num_headed = sum(bool(below[x.column]) and not _is_text(below[x.column]) for x in worded)
+    is_missed = not table.num_heading_rows and num_headed > 1
+    return replace(table, num_heading_rows=1) if is_missed else table
 
 
 def _columns(table: Table) -> dict[int, Name]:

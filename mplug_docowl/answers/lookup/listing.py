@@ -66,6 +66,8 @@ def has_wanted_items(matcher: Matcher, selection: Selection) -> bool:
     is_a_heading = counted and any(counted <= line.own for line in selection.fixed)
     if question.wants == "count" and is_a_heading and values_of(selection, selection.cells[:1]):
         return not wording.EXTREMES.isdisjoint(question.order) and not question.limit
+    if kind - wording.FILLER and kind <= facts.corner:
+        return name.is_row
     is_open = not kind - wording.FILLER or bool(kind & name.terms)
     return name.is_row or is_open or not (name.period or kind & facts.corner)
 
@@ -89,4 +91,4 @@ def _called(matcher: Matcher, selection: Selection, item: Item) -> str:
         for option in wording.OPTIONS.split(question.text)[1:]:
             if (terms := set(terms_of(option))) & telling and terms <= name.terms:
                 return option[:1].upper() + option[1:]
-    return name.section.text.rstrip(":") if has_twin and name.section else name.text
+    return name.section.text if has_twin and name.section else name.text

@@ -19,6 +19,7 @@ from mplug_docowl.structure import Cell
 _NOTE, _GROUP, _OPERATOR, _CAPTION, _CONTEXT = 0.9, 0.75, 0.65, 0.6, 0.3
 _ALIKE, _LIGHT = 0.8, 0.4  # factors for a synonym, and for a word that says little
 _UNASKED_ROW, _UNASKED_COLUMN = 0.45, 0.7  # the cost of a name's words that were not asked for
+_UNASKED_SECTION = 0.35
 _CLAIMED_TWICE, _UNLIKE_COLUMNS, _IN_ORDER = 0.2, 0.15, 0.2
 _MIN_NAMED, _WELL_NAMED = 0.4, 0.6  # shares of a name
 
@@ -97,6 +98,9 @@ class Matcher:
         unasked = {term for name in names if name.is_row for term in self._unasked(name)}
         weights = [self.weight(x) * (_LIGHT if x in wording.TOTAL else 1) for x in unasked]
         cost = _UNASKED_ROW * sum(x / n for n, x in enumerate(sorted(weights, reverse=True), 1))
+        # "Revenue" is more the section of that name than "Cost of revenue".
+        sections = {x.section for x in names if x.section and self.credits(x.section)}
+        cost += _UNASKED_SECTION * sum(1 - self.share(x) for x in sections if self.share(x))
         columns = [name for name in names if name.cells and not name.is_row]
         cost += _UNASKED_COLUMN * sum(1 - self.share(name) for name in columns)
         if len({name.undated & self._unasked(name) for name in columns if name.period}) > 1:

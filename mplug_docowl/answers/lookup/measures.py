@@ -8,6 +8,7 @@ from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.calculating import added, is_backward, values_of
 from mplug_docowl.answers.lookup.figures import operand, written
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+from mplug_docowl.answers.lookup.spelling import YEAR
 from mplug_docowl.answers.notation import Unclear
 from mplug_docowl.structure import Cell
 
@@ -43,7 +44,8 @@ def is_keyed(matcher: Matcher, selection: Selection) -> bool:
         return False
     following = set(matcher.question.after(wording.EXTREMES))
     first, second = (set(matcher.credits(name)) for name in selection.fixed)
-    return bool(following & (second - first) and (first - second) - following)
+    asked_for = first - second - following - selection.facts.corner
+    return bool(following & (second - first) and asked_for)
 
 
 def shown(found: Sequence[Measure]) -> str:
@@ -76,8 +78,11 @@ def _measure(matcher: Matcher, selection: Selection, item: Item, spare: set[str]
 
 
 def _by_date(selection: Selection, item: Item) -> Measure | None:
+    text = item.cells[0].text if item.cells else ""
+    if YEAR.fullmatch(text):
+        return Measure(item, Decimal(text), text)
     try:
-        day = selection.facts.notation.date(item.cells[0].text) if item.cells else None
+        day = selection.facts.notation.date(text)
     except Unclear:
         return None
     return Measure(item, Decimal(day.toordinal()), day.isoformat()) if day else None
@@ -86,7 +91,7 @@ def _by_date(selection: Selection, item: Item) -> Measure | None:
 def _by_change(item: Item, values: Sequence[Decimal], spare: set[str]) -> Measure | None:
     old, new = values
     value, working = new - old, f"{operand(new)} - {operand(old)}"
-    if spare & (wording.PERCENT | wording.RATE):
+    if spare & wording.PERCENT:
         if not old:
             return None
         value, working = 100 * value / abs(old), f"100 * ({working}) / {written(abs(old))}"

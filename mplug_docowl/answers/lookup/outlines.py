@@ -44,7 +44,7 @@ def _mark_sections(rows: list[Name]) -> None:
         elif sections and sections[-1].is_indented and not row.is_total:
             sections = sections if _is_set_in(row, sections[-1].name) else sections[:-1]
         row.groups = frozenset().union(*(x.name.own | x.name.notes for x in sections))
-        row.section = sections[-1].name.cell if sections else None
+        row.section = sections[-1].name if sections else None
         if row.is_total and row.cells:  # "Total assets" ends "Assets"
             sections = [x for x in sections if x.name.own != row.own - TOTAL]
 

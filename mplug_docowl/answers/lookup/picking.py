@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts, Name, is_percent
-from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection, credit
+from mplug_docowl.answers.lookup.spelling import is_period
 
 _MAX_ROWS, _MAX_COLUMNS = 12, 12  # that are tried, of each table
 _MAX_SINGLES, _MAX_STARTS, _MAX_SECONDS, _MAX_OPERANDS = 40, 16, 3, 6
@@ -31,7 +32,8 @@ def named_cells(matcher: Matcher, tables: Sequence[Facts]) -> Iterator[Selection
         for is_along in (True, False):
             others = [other for other in picks if _may_join(matcher, pick, other, is_along)]
             yield from _runs(matcher, [pick], others)
-        if not wording.CHANGE.isdisjoint(matcher.asked) and (before := _period_before(pick)):
+        before = None if wording.CHANGE.isdisjoint(matcher.asked) else _period_before(pick)
+        if before and not _periods(before).difference(_periods(pick)) & matcher.asked.keys():
             yield _selection(matcher, [before, pick])
 
 
@@ -57,13 +59,22 @@ def _may_join(matcher: Matcher, a: _Pick, b: _Pick, is_along: bool) -> bool:
     if a == b or is_percent(a.row, a.column) != is_percent(b.row, b.column):
         return False
     if is_along:
-        return a.row is b.row and matcher.tells_apart(a.column, b.column)
+        are_said = _is_said(matcher, a) and _is_said(matcher, b)
+        return a.row is b.row and are_said and matcher.tells_apart(a.column, b.column)
     return a.column is b.column and matcher.tells_apart(a.row, b.row)
+
+
+def _is_said(matcher: Matcher, pick: _Pick) -> bool:
+    """Where "School" heads the rows, that word does not ask for a column of "Schools"."""
+    terms = pick.column.own | set(filter(is_period, pick.column.notes))
+    return any(credit(x, matcher.asked) for x in terms - pick.facts.corner - wording.PER)
 
 
 def _runs(matcher: Matcher, run: list[_Pick], others: list[_Pick]) -> Iterator[Selection]:
     """Each further cell must account for a word that those before it leave over."""
     spare = matcher.spare(_names(run)) - _NOT_NAMING
+    for term in spare.difference(*map(matcher.credits, _names(run))):
+        spare |= wording.ALIKE.get(term, frozenset()) - wording.TOTAL
     others = [other for other in others if other not in run and _adds(run, other, spare)]
     others.sort(key=lambda other: -_fit(matcher, [*run, other]))
     for other in others[: _MAX_SECONDS if len(run) == 1 else 1]:
@@ -89,6 +100,10 @@ def _period_before(pick: _Pick) -> _Pick | None:
             name = max(earlier, key=lambda name: name.period)
             return _Pick(pick.facts, name, fixed) if name.is_row else _Pick(pick.facts, fixed, name)
     return None
+
+
+def _periods(pick: _Pick) -> set[str]:
+    return set(filter(is_period, pick.row.terms | pick.column.terms))
 
 
 def _names(picks: Sequence[_Pick]) -> list[Name]:

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts, Name, is_percent
+from mplug_docowl.answers.lookup.facts import MAX_VALUE_CHARS, PERCENTAGE, Facts, Name, is_percent
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
 from mplug_docowl.answers.lookup.spelling import is_period, terms_of
 
 _Group = tuple[list[Name], frozenset[str]]  # with the question's words that single them out
 
 _MAX_NAMED, _MAX_UNNAMED = 4, 12  # rows or columns that are tried
-_MAX_VALUES, _MAX_VALUE_CHARS = 40, 60
-_NEARLY_ALL = 0.8  # of a heading
+_MAX_VALUES = 40
+_NEARLY_HALF, _NEARLY_ALL = 0.4, 0.8  # of a name
 _UNSURE_LEVEL = "the table has subtotals, and they were left out"
 _UNSURE_SIDE = "the question does not say whether the value's row or its column is meant"
 
@@ -44,7 +44,7 @@ def _series(
             by_unit[bool(fixed) and is_percent(name, fixed[0])].append(name)
     for has_percents, members in by_unit.items():
         is_nested = any(name.is_total for name in members[1:-1])
-        for group, words in _groups(matcher, members, matcher.spare(said)):
+        for group, words in _groups(matcher, facts, members, matcher.spare(said)):
             is_every_row = bool(group) and group[0].is_row and words <= wording.EXCEPT
             if len(group) < 2 or (is_every_row and fixed and facts.table.section_rows):
                 continue  # the rows of several sections are seldom of one kind
@@ -55,8 +55,10 @@ def _series(
             yield Selection("series", (facts,), items, tuple(fixed), names, doubt)
 
 
-def _groups(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterator[_Group]:
-    """All but the totals, and then those of a section, a heading or a span of time."""
+def _groups(
+    matcher: Matcher, facts: Facts, members: list[Name], spare: set[str]
+) -> Iterator[_Group]:
+    """All but the totals, and then those of a section, a heading, a span of time or a value."""
     subtotals = [name for name in members[:-1] if name.is_total]
     if spare & wording.TOTAL and len(subtotals) > 1 and members[0].is_total:
         yield subtotals, wording.TOTAL  # each heads its parts
@@ -66,12 +68,18 @@ def _groups(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterator[
         parts = [name for name in parts if name.period] or parts  # not notes, nor changes
     if exception := spare & wording.EXCEPT:
         left_out = matcher.question.after(wording.EXCEPT)
-        if named := [name for name in parts if matcher.is_well_named(name, left_out)]:
+        if named := [name for name in parts if matcher.share(name, left_out) > _NEARLY_HALF]:
             words = frozenset(exception).union(*(name.own for name in named))
             yield [name for name in parts if name not in named], words
         return
     yield parts, frozenset()
     yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
+    if parts[0].is_row and (words := frozenset(spare & facts.words - wording.LIGHT)):
+        yield [row for row in parts if _has_value(row, words)], words
+
+
+def _has_value(row: Name, words: frozenset[str]) -> bool:
+    return any(words == set(terms_of(cell.text)) for cell in row.cells.values())
 
 
 def _narrowed(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterator[_Group]:
@@ -101,7 +109,7 @@ def by_value(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
     found: dict[tuple[Name, tuple[str, ...]], list[Name]] = defaultdict(list)
     for row in facts.rows:
         for column, cell in row.cells.items():
-            if len(cell.text) > _MAX_VALUE_CHARS or row.is_total:
+            if len(cell.text) > MAX_VALUE_CHARS or row.is_total:
                 continue
             value = tuple(term for term in terms_of(cell.text) if term != "percent")
             if cell.text.lower() == "yes" and not is_denied and matcher.is_named(column):
@@ -110,8 +118,10 @@ def by_value(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
                 found[column, value].append(row)
                 if matcher.is_named(row) or _means_a_column(matcher, facts, column):
                     found[row, value].append(column)
+    placed = {value for line, value in found if not line.is_row and matcher.is_named(line)}
     for (line, value), members in islice(found.items(), _MAX_VALUES):
-        if matcher.spare([line]).issuperset(value):
+        is_elsewhere = value in placed and not matcher.is_named(line)
+        if not is_elsewhere and matcher.spare([line]).issuperset(value):
             yield from _matched(matcher, facts, line, members, Name(order=value))
 
 

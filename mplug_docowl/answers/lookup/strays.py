@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, around, credit
-from mplug_docowl.answers.lookup.spelling import is_period, shape
+from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_of
 
 _MAX_STRAY, _MAX_STRAY_IF_VAGUE = 0.5, 0.25  # of the question's weight
 _HARMLESS = wording.LIGHT - wording.OPERATORS | wording.TOTAL
@@ -33,7 +33,9 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
     """A stray word may, but never a number, an operator or the name of something else there."""
     if not stray:
         return True
-    if stray & (wording.OPERATORS | wording.DENIALS):
+    if stray & (wording.OPERATORS | wording.DENIALS | selection.facts.words):
+        return False
+    if _narrows_a_total(matcher, selection, stray):
         return False
     if any(not term.isalpha() or shape(term) in selection.facts.period_shapes for term in stray):
         return False
@@ -42,6 +44,18 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
         return False
     unnamed = _unnamed(matcher, selection)
     return not any(matcher.is_well_named(x, unnamed) for x in matcher.names if x.own & stray)
+
+
+def _narrows_a_total(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
+    """As "private schools" does "All schools". A name, as in "Acme's sales", does not."""
+    common = stray.intersection(
+        terms_of(" ".join(filter(str.islower, matcher.question.text.split())))
+    )
+    qualified = {word for before, word in pairwise(matcher.question.order) if before in common}
+    totals = [
+        x for x in selection.names if x.own & (wording.TOTAL | wording.ALL) - set(matcher.asked)
+    ]
+    return any(name.own & qualified for name in totals)
 
 
 def _allowance(matcher: Matcher, selection: Selection) -> float:

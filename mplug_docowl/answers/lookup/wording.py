@@ -31,9 +31,15 @@ SUM = ALTOGETHER | _stems("total sum together combined add plus cumulative whole
 MEAN, MEDIAN = _stems("average mean"), _stems("median")
 HIGHER = _stems("more higher larger greater bigger longer older exceed above outnumber")
 LOWER = _stems("less lower smaller fewer shorter younger cheaper below")
-HIGHEST = _stems("highest largest greatest biggest most maximum max top longest peak leading best")
-LOWEST = _stems("lowest smallest fewest least minimum min shortest cheapest bottom")
-EARLIEST, LATEST = _stems("1st earliest earlier oldest"), _stems("last latest later newest recent")
+HIGHEST = _stems(
+    "highest largest greatest biggest most maximum max top longest peak leading best fastest"
+)
+LOWEST = _stems("lowest smallest fewest least minimum min shortest cheapest bottom slowest")
+FIRST = _stems("1st")
+EARLIEST, LATEST = (
+    FIRST | _stems("earliest earlier oldest"),
+    _stems("last latest later newest recent"),
+)
 ENDS = _stems("top bottom")
 LOSS = _stems("outflow loss deficit")
 EXCEPT = _stems("except excluding without apart besides")
@@ -50,6 +56,8 @@ LINKS = frozenset({"to", "and", "or", "than", "of", "from", "between", "through"
 TIME = _stems("year quarter month period date when week day")
 QUARTER, QUARTERS = _stems("quarter"), frozenset({"q1", "q2", "q3", "q4"})
 HALVES = {"h1": ("q1", "through", "q2"), "h2": ("q3", "through", "q4")}
+PER, COUNTS = _stems("per"), _stems("quantity qty count number units")
+ALL = _stems("all")
 OPPOSITE = _stems("non")
 OR_MORE = _stems("more over above older least plus")  # as in "65+"
 VERDICTS = ("yes", "no")
@@ -82,7 +90,8 @@ LIGHT = FILLER | _stems(
     "carry hold held calculate compute work out just only exactly both them those over up under "
     "would could should one ones kind type group name count cover include often common popular "
     "level so per quarterly annual yearly monthly data know need want look like also now same when "
-    "being within after before according based respectively approximately roughly different"
+    "being within after before according based respectively approximately roughly different "
+    "belong own ordered"
 )
 """Nor do these, though a page that lacks them may be about something else."""
 
@@ -166,6 +175,8 @@ IDIOMS = [
         (r"\b(more|most|less|least) (?:expensive|costly|frequent)\b", r"\1"),
         (r"\bwhich ones?\b", "which"),
         (r"\b(the (?:\w+ )?)ones?(?=\W*$| (?:in|for|from|with)\b)", r"\1"),
+        (r"\b(?:ranks?|ranked|c[ao]mes?) (first|second|third|fourth|fifth)\b", r"is \1 highest"),
+        (r"\bgrowth rate\b|\brate of (?:growth|change|increase)\b", "percent growth"),
         (r"\bother than\b", "except"),
         (r" \+ ", " plus "),
     )
@@ -214,8 +225,11 @@ LIMITS = [
         (r"\b(?:at most|no more than) N", "≤"),
         (r"N or (?:more|higher|above|over|greater)\b", "≥"),
         (r"N or (?:less|fewer|lower|below|under)\b", "≤"),
-        (r"\b(?:(?:more|greater|higher|larger|bigger|longer) than|over|above|exceed\w*) N", ">"),
-        (r"\b(?:(?:less|fewer|lower|smaller|shorter|cheaper) than|under|below) N", "<"),
+        (
+            r"\b(?:(?:more|greater|higher|larger|bigger|longer) than|over|above|after|exceed\w*) N",
+            ">",
+        ),
+        (r"\b(?:(?:less|fewer|lower|smaller|shorter|cheaper) than|under|below|before) N", "<"),
     )
 ]
 SIGNS = {"negative": "<", "positive": ">"}
