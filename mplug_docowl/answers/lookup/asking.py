@@ -129,6 +129,7 @@ def _kind(text: str) -> frozenset[str]:
 
 
 def _limit(text: str) -> Limit | None:
+    text = re.sub(r"\w+", lambda word: wording.NUMERALS.get(word[0], word[0]), text)
     for pattern, signs in wording.LIMITS:
         if match := pattern.search(text):
             figures, scale = match.groups()[::2], (match.groups()[-1] or "").lower()

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from mplug_docowl.answers.lookup import calculating, comparing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.cells import copy
+from mplug_docowl.answers.lookup.decimals import doubts
 from mplug_docowl.answers.lookup.extremes import extreme
 from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts
-from mplug_docowl.answers.lookup.figures import doubts
 from mplug_docowl.answers.lookup.listing import listing
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
 from mplug_docowl.answers.lookup.picking import named_cells
 from mplug_docowl.answers.lookup.series import by_value, whole_series
-from mplug_docowl.answers.lookup.strays import is_misnamed, may_pass, strays
+from mplug_docowl.answers.lookup.strays import is_misnamed, is_outdone, may_pass, strays
 
 _Operation = Callable[[Matcher, Selection], Result | None]
 
@@ -82,7 +82,7 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
 
 
 def _readings(matcher: Matcher, selection: Selection) -> Iterator[_Reading]:
-    if is_misnamed(matcher, selection):
+    if is_misnamed(matcher, selection) or is_outdone(matcher, selection):
         return
     question, unexplained = matcher.question, strays(matcher, selection)
     for operation, words in _OPERATIONS.items():

@@ -6,7 +6,7 @@ from decimal import Decimal
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Limit, Result
 from mplug_docowl.answers.lookup.calculating import computed, is_backward, values_of
-from mplug_docowl.answers.lookup.figures import operand, written
+from mplug_docowl.answers.lookup.decimals import operand, written
 from mplug_docowl.answers.lookup.listing import has_wanted_items, names_of
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
 from mplug_docowl.answers.lookup.measures import cells_of, measures, shown

@@ -6,7 +6,7 @@ from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.calculating import computed
 from mplug_docowl.answers.lookup.cells import SEPARATOR
-from mplug_docowl.answers.lookup.figures import written
+from mplug_docowl.answers.lookup.decimals import written
 from mplug_docowl.answers.lookup.listing import has_wanted_items, names_of
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
 from mplug_docowl.answers.lookup.measures import Measure, cells_of, is_keyed, measures, shown
@@ -71,6 +71,8 @@ def _wants_figure(matcher: Matcher, selection: Selection) -> bool:
     """As for "the highest price", and not for "the largest city" or "the one with the most"."""
     question, facts = matcher.question, selection.facts
     if question.wants not in ("value", "count") or wording.HAVING.search(question.text):
+        return False
+    if wording.GROUPS.intersection(question.after(wording.RANKS)[:2]):
         return False
     quantities = wording.QUANTITY.union(
         wording.CHANGE, facts.caption - facts.corner, *map(matcher.credits, selection.fixed)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Question, Result
@@ -20,7 +21,9 @@ def labelled(pages: Sequence[Page], question: Question) -> Result | None:
     """None if two labels fit and their values differ."""
     asked = set(question.terms) | (question.kind & wording.DATE)
     pairs = [(page, pair) for page in pages for pair in page.values]
-    subject = asked - wording.UNLABELLED
+    # Of "the revised or final total" one name is enough.
+    alternatives = {term for term, link in pairwise(question.order) if link == "or"}
+    subject = asked - wording.UNLABELLED - (alternatives - wording.TOTAL_DUE - wording.PARTS)
     if subject <= wording.TOTAL_DUE and _is_total(subject):
         found = _totals(pairs, is_due=bool(subject & wording.DUE))
     else:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.calculating import added, is_backward, values_of
-from mplug_docowl.answers.lookup.figures import operand, written
+from mplug_docowl.answers.lookup.decimals import operand, written
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
 from mplug_docowl.answers.lookup.spelling import YEAR
 from mplug_docowl.answers.notation import Unclear

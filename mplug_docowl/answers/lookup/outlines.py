@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import takewhile
 
+from mplug_docowl.answers.lookup.decimals import figure
 from mplug_docowl.answers.lookup.facts import Facts, Name, is_percent
-from mplug_docowl.answers.lookup.figures import figure
 from mplug_docowl.answers.lookup.spelling import period
 from mplug_docowl.answers.lookup.wording import TOTAL
 

@@ -25,7 +25,8 @@ def whole_series(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
         named = matcher.best(filter(matcher.is_named, lines), _MAX_NAMED)
         may_be_unnamed = across is rows or len(rows) == 1
         singles = named or (lines[:_MAX_UNNAMED] if may_be_unnamed else [])
-        pairs = (pair for pair in combinations(named, 2) if matcher.tells_apart(*pair))
+        plain = [line for line in named if not line.is_row or matcher.is_well_named(line)]
+        pairs = (pair for pair in combinations(plain, 2) if matcher.tells_apart(*pair))
         for fixed in ((), *((line,) for line in singles), *pairs):
             said = matcher.in_order(fixed)
             yield from _series(matcher, facts, said, across, said)

@@ -22,6 +22,15 @@ def strays(matcher: Matcher, selection: Selection) -> set[str]:
             term for pair in days for term in pair if term.isdigit() and not is_period(term)
         }
     unnamed = _unnamed(matcher, selection) - _HARMLESS - excused
+    if len(selection.facts.rows) > 1 and not all(
+        matcher.is_named(x) for x in selection.names if x.is_row
+    ):
+        # Here a word that only the prose has may well be a row that the table lacks.
+        return {
+            x
+            for x in unnamed
+            if not (around(x, selection.facts) and credit(x, selection.facts.caption))
+        }
     return {term for term in unnamed if not any(around(term, x) for x in selection.tables)}
 
 
@@ -68,6 +77,14 @@ def _allowance(matcher: Matcher, selection: Selection) -> float:
         return _MAX_STRAY_IF_VAGUE if any(map(matcher.is_named, columns)) else 0
     is_telling = any(matcher.credits(name).keys() - _HARMLESS for name in rows + columns)
     return _MAX_STRAY if is_telling else _MAX_STRAY_IF_VAGUE
+
+
+def is_outdone(matcher: Matcher, selection: Selection) -> bool:
+    """Whether the question names another column more fully than the one that is taken."""
+    if len(selection.fixed) != 1 or selection.fixed[0].is_row or selection.how != "series":
+        return False
+    unnamed, taken = _unnamed(matcher, selection) - _HARMLESS, matcher.share(selection.fixed[0])
+    return any(x.own & unnamed and matcher.share(x) > taken for x in selection.facts.columns)
 
 
 def is_misnamed(matcher: Matcher, selection: Selection) -> bool:

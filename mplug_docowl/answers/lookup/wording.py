@@ -58,6 +58,7 @@ QUARTER, QUARTERS = _stems("quarter"), frozenset({"q1", "q2", "q3", "q4"})
 HALVES = {"h1": ("q1", "through", "q2"), "h2": ("q3", "through", "q4")}
 PER, COUNTS = _stems("per"), _stems("quantity qty count number units")
 ALL = _stems("all")
+GROUPS = _stems("group category type kind item class")
 OPPOSITE = _stems("non")
 OR_MORE = _stems("more over above older least plus")  # as in "65+"
 VERDICTS = ("yes", "no")
@@ -70,7 +71,7 @@ BOXES = _stems("box checkbox option")
 PAPERS = _stems("receipt invoice bill form letter memo memorandum statement field written note")
 DUE, PAYABLE, DATE = _stems("due payable"), _stems("total payable"), _stems("date")
 TAX, INCLUDING = _stems("tax vat gst"), _stems("including incl inclusive after")
-TOTAL_DUE = DUE | PAYABLE | TAX | INCLUDING | _stems("grand")
+TOTAL_DUE = DUE | PAYABLE | TAX | INCLUDING | _stems("grand final")
 PARTS = _stems("sub net excluding excl before qty quantity items discount savings weight hours")
 ROUNDING = _stems("rounding adjustment adj")
 NUMBERED = _stems("date number amount total phone fax")  # labels whose values have digits
@@ -136,8 +137,9 @@ MONTHS = [name[:3].lower() for name in month_name[1:]]
 _MONTHS = {stem: name[:3].lower() for name in month_name[1:] for stem in terms(name)}
 _CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = {"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "fifth": "5th"}
+NUMERALS = {word: str(number) for number, word in enumerate(_CARDINALS.split())}
 SPELLINGS = (
-    {word: str(number) for number, word in enumerate(_CARDINALS.split())}
+    NUMERALS
     | _ORDINALS
     | {"percentage": "percent", "percentages": "percent", "pct": "percent", "sept": "sep"}
     | {"vs": "versus", "amt": "amount", "until": "through", "thru": "through", "fy": "fiscal"}
