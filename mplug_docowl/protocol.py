@@ -173,6 +173,7 @@ class FieldSupport:
     evidence: list[Evidence]
     basis: Basis = "model"
     review: list[str] = field(default_factory=list)
+    calculation: str = ""
 
 
 @dataclass(frozen=True)

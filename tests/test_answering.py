@@ -29,16 +29,17 @@ def extraction(script, properties, **profile):
 
 def test_an_answer_comes_with_its_place_and_is_streamed():
     model = ScriptedModel({"total": "630.72."})
-    done, events = run(model, {"a.pdf": INVOICE}, "What is the total?")
+    done, events = run(model, {"a.pdf": INVOICE}, "Give me the total.")
     result = done.answer
-    assert (result.answer, result.found, result.confidence) == ("630.72", True, 0.826)
+    assert (result.answer, result.found, result.basis) == ("630.72", True, "quoted")
+    assert result.confidence > answer({"": "7"}, {"a.pdf": INVOICE}, "What else?").confidence
     assert result.evidence == [
         Evidence(1, (0, 0.2, 0.5, 0.3), "Total due 630.72", "id-a.pdf", "a.pdf")
     ]
     assert [event.text for event in events if isinstance(event, Token)] == ["630.72."]
     assert text_of(model.prompts[0]) == (
         "Text on the page:\nNorthern Frieght Services\nInvoice 70315\nTotal due 630.72\n"
-        "Status: paid\n\nTotal due 630.72\n\nWhat is the total? Give a very brief answer."
+        "Status: paid\n\nTotal due 630.72\n\nGive me the total. Give a very brief answer."
     )
 
 
@@ -143,7 +144,7 @@ def test_a_page_is_prefilled_ahead_only_for_a_model_that_keeps_it():
 
 def test_values_are_typed_and_an_absent_one_is_null():
     script = {
-        "Is there a passport": "No",
+        "passport.*yes or no": "No",
         "the (invoice|passport)[?]": "70315",
         "total due[?]": "$630.72",
         "Choose from": "Paid.",
@@ -161,7 +162,8 @@ def test_values_are_typed_and_an_absent_one_is_null():
         "passport": None,
         "payment": {"status": "paid"},
     }
-    assert [field.confidence for field in result.fields.values()] == [0.826, 0.826, 0, 0.826]
+    assert [x.basis for x in result.fields.values()] == ["quoted", "quoted", "none", "quoted"]
+    assert [x.confidence > 0.5 for x in result.fields.values()] == [True, True, False, True]
 
 
 def test_a_list_is_believed_as_far_as_the_page_has_it():
@@ -169,7 +171,8 @@ def test_a_list_is_believed_as_far_as_the_page_has_it():
         result = extraction({"JSON": reply}, {"numbers": {"type": "array"}})
         return result.data["numbers"], result.fields["/numbers"].confidence
 
-    assert numbers("[70315, 630.72]") == ([70315, 630.72], 0.826)
-    assert numbers("[70315, 99]") == ([70315, 99], 0.413)
+    whole, sure = numbers("[70315, 630.72]")
+    assert (whole, sure > 0.5) == ([70315, 630.72], True)
+    assert numbers("[70315, 99]") == ([70315, 99], pytest.approx(sure / 2, abs=0.001))
     assert numbers("[98, 99]") == (None, 0)
     assert numbers(SchemaNotFollowed("model_server_failed", "it broke it")) == (None, 0)

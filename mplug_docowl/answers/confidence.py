@@ -25,6 +25,7 @@ WEIGHTS = {
     "margin": 2.1,
     "relevance": 1.9,
     "coverage": 0.3,
+    "mixed": -0.55,
     "ocr_doubt": -3.0,
 }
 # For a model that gives none: low enough that only an answer on the page ends a search.
@@ -48,6 +49,7 @@ class Signs:
     margin: float = 0.0  # that model's log-odds over no answer, from -1 to 1
     relevance: float = 0.0  # the reranker's for its passage, likewise
     coverage: float = 0.0  # the share of the question's topic that stands around it
+    mixed: float = 0.0  # 1 if a table or a figure near that passage could say otherwise
     ocr_doubt: float = 0.0  # about the least certain word of its evidence
     bias: float = 1.0
 
@@ -75,16 +77,13 @@ class Signs:
 
 def ocr_doubt(pages: Iterable[Page], evidence: Sequence[Evidence]) -> float:
     weakest = 1.0
-    for page in (page for page in pages if page.source == "ocr"):
+    numbers = {place.page for place in evidence}
+    for page in (page for page in pages if page.source == "ocr" and page.number in numbers):
         areas = [Rect(*place.box) for place in evidence if place.page == page.number]
         for word in (word for row in page.rows for line in row for word in line.words):
             if word.confidence < weakest and any(area.holds(Rect(*word.box)) for area in areas):
                 weakest = word.confidence
     return 1 - weakest
-
-
-def copied_confidence(is_clear: bool, pages: Sequence[Page], evidence: Sequence[Evidence]) -> float:
-    return Signs.of_copy(is_clear, pages, evidence).confidence
 
 
 def probability(tokens: Sequence[Token], per_token: bool = False) -> float:

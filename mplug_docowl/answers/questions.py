@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mplug_docowl.answers import tasks, topics
 from mplug_docowl.answers.absence import is_unsaid
+from mplug_docowl.answers.bill_questions import from_bill
 from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.inquiry import Inquiry, by_file
 from mplug_docowl.answers.lookup.stage import from_structure
@@ -71,6 +72,8 @@ async def _from_structure(inquiry: Inquiry, ranking: Ranking, question: str) -> 
 
 
 async def _from_text(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply | None:
+    if inquiry.request.task == "answer" and (reply := await from_bill(inquiry, ranking, question)):
+        return reply
     with suppress(NoTextModel):
         if reply := await _from_prose(inquiry, ranking, question):
             return reply

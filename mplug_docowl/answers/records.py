@@ -63,8 +63,10 @@ async def _copied(inquiry: Inquiry, source: Source, field: Field) -> Entry | Non
     if not (copied := await asyncio.to_thread(source.fill, field)):
         return None
     value, supports = copied
-    if field.kind != "array" and value is not None and not await fits(inquiry, value, field):
-        return None
+    if value is not None and not await fits(inquiry, _without_gaps(value), field):
+        if field.kind != "array":
+            return None
+        supports[field.pointer].review.append(MISFIT)  # the rows are still the document's
     for place in supports[field.pointer].evidence:
         inquiry.pages_read[PageRef(source.file, place.page)] = None
     return copied
@@ -108,6 +110,13 @@ async def _quoted(
         for number, (_, evidence) in enumerate(quote.items if is_list else [])
     }
     return value, {field.pointer: whole} | parts
+
+
+def _without_gaps(value: object) -> object:
+    """A row's empty cell is null whatever its type is."""
+    if isinstance(value, dict):
+        return {name: cell for name, cell in value.items() if cell is not None}
+    return list(map(_without_gaps, value)) if isinstance(value, list) else value
 
 
 def _kind(field: Field) -> Kind | None:

@@ -104,7 +104,18 @@ def _tidied(text: str, match: Match | None, trust: Trust) -> str:
     is_corrected = trust == "low" and match and match.similarity < 1
     if match and is_corrected and fuzz.ratio(text.lower(), match.spelling.lower()) >= 85:
         return match.spelling
+    if match and trust == "low" and _adds_sign_or_unit(match.spelling, text.removesuffix(".")):
+        return match.spelling.removesuffix(".")
     is_abbreviation = (
         match and match.spelling.endswith(".") and re.search(r"\b[A-Z][A-Za-z]{0,3}\.$", text)
     )
     return text if is_abbreviation or len(text.split()) > 12 else text.removesuffix(".")
+
+
+def _adds_sign_or_unit(printed: str, figure: str) -> bool:
+    if not re.fullmatch(r"\d[\d.,-]*", figure):
+        return False
+    digits = re.escape(figure)
+    forms = rf"[-\u2212][$€£]?{digits}%?|{digits}(?:-|%|[a-z]{{1,3}})"
+    in_brackets = rf"|\([$€£]?{digits}\)" * bool(re.search(r"\d[.,]\d", figure))  # not a footnote's
+    return re.fullmatch(rf"(?:{forms}{in_brackets})\.?", printed) is not None

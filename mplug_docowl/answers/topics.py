@@ -45,6 +45,11 @@ def is_about_looks(question: str) -> bool:
     return _LOOKS.search(question) is not None
 
 
+def is_comparing(question: str) -> bool:
+    """Then its answer is seldom a phrase of one sentence."""
+    return not (wording.MORE | wording.LESS | wording.GAP).isdisjoint(wording.words(question))
+
+
 def is_english(text: str) -> bool:
     """Unless its letters or its small words say otherwise."""
     words = re.findall(r"[^\W\d_]{3,}", text[:_SAMPLE_CHARS].casefold())

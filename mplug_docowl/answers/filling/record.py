@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from mplug_docowl.answers.confidence import copied_confidence
+from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.fields import Field, item_fields
 from mplug_docowl.answers.filling.bill import Bill
 from mplug_docowl.answers.filling.filled import Filled, typed
@@ -18,9 +18,10 @@ from mplug_docowl.answers.filling.tags import tags_of
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.lookup.stage import with_whole_tables
 from mplug_docowl.answers.notation import Notation
+from mplug_docowl.answers.reply import NOT_THERE, Reply
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.parsing import assemble
-from mplug_docowl.protocol import Evidence, FieldSupport, FileRef
+from mplug_docowl.protocol import FieldSupport, FileRef
 from mplug_docowl.retrieval.ranking import Ranking
 from mplug_docowl.structure import Page
 
@@ -63,6 +64,11 @@ class Source:
             return self._objects(field, properties) if properties else self._values(field)
         filled = None if self._is_prose else self._scalars.fill(field)
         return (filled.value, {field.pointer: self._support(filled)}) if filled else None
+
+    def answer(self, field: Field) -> Reply | None:
+        """The field as it is printed, if the pages are a bill."""
+        filled = self._scalars.fill(field) if self._bill.is_one and not self._is_prose else None
+        return self._reply(filled) if filled else None
 
     @cached_property
     def _is_prose(self) -> bool:
@@ -121,11 +127,8 @@ class Source:
         return items if items and items.adds_up else None
 
     def _values(self, field: Field) -> tuple[object, Supports] | None:
-        schema = field.schema.get("items", {})
-        if not isinstance(schema, dict) or "$ref" in schema or self._is_prose:
-            return None
-        each = Field(field.path[-1:], schema | {"description": field.subject})
-        if each.needs_grammar or "properties" in schema:
+        each = field.item
+        if each is None or each.needs_grammar or self._is_prose:
             return None
         places = list_of(self.pages, each) or column_of(self._tables, each)
         found = [typed(place, each, self.notation) for place in places]
@@ -135,20 +138,22 @@ class Source:
         return [x.value for x in found], {field.pointer: _together(parts.values(), [])} | parts
 
     def _support(self, filled: Filled) -> FieldSupport:
-        evidence: list[Evidence] = [
-            PageRef(self.file, place.page).evidence(place.box, place.text)
-            for place in filled.places
-        ]
-        if filled.value is None:
-            is_printed = any(place.text for place in filled.places)
-            return FieldSupport(0.0, evidence, "quoted" if is_printed else "none", filled.review)
-        is_clear = filled.is_clear and not filled.review
+        reply = self._reply(filled)
+        confidence = 0.0 if filled.value is None else reply.confidence
         return FieldSupport(
-            copied_confidence(is_clear, self.pages, evidence),
-            evidence,
-            "computed" if len(evidence) > 1 else "quoted",
-            filled.review,
+            confidence, reply.evidence, reply.basis, reply.review, reply.calculation
         )
+
+    def _reply(self, filled: Filled) -> Reply:
+        evidence = [PageRef(self.file, x.page).evidence(x.box, x.text) for x in filled.places]
+        if not any(place.text for place in filled.places):
+            return replace(NOT_THERE, evidence=evidence)
+        is_clear = filled.is_clear and not filled.review
+        signs = Signs.of_copy(is_clear, self.pages, evidence, filled.is_checked)
+        if len(evidence) == 1:
+            return Reply(evidence[0].text, "quoted", evidence, signs, filled.review)
+        working = f"{' + '.join(place.text for place in evidence)} = {filled.value}"
+        return Reply(str(filled.value), "computed", evidence, signs, filled.review, working)
 
 
 def _pointer(array: Field, number: int, *names: str) -> str:

@@ -61,7 +61,9 @@ class Prose:
         is_read = not any(page.unread for page in likeliest)
         is_mostly = len(text) > _MOSTLY * sum(len(block.text) for block in blocks)
         passages = await asyncio.to_thread(passages_of, pages.items())
-        is_all = is_plain and is_read and is_mostly
+        is_all = is_plain and is_read and is_mostly and not ranking.num_named
+        if not is_all and topics.is_comparing(question):
+            return None
         return cls(inquiry.resources.text_models, pages, passages, is_all)
 
     async def quote(self, question: str, kind: Kind | None, wants_list: bool) -> Quote | None:
@@ -127,7 +129,8 @@ class Prose:
         return listing if share >= _MIN_LEAD_COVERAGE else None
 
     def _reply(self, text: str, evidence: list[Evidence], signs: Signs) -> Reply:
-        signs = replace(signs, ocr_doubt=ocr_doubt(self.pages.values(), evidence))
+        doubt = ocr_doubt(self.pages.values(), evidence)
+        signs = replace(signs, mixed=not self.is_all, ocr_doubt=doubt)
         return Reply(text.replace("\n", " "), "quoted", evidence, signs)
 
     def _joined(self, items: list[tuple[str, list[Evidence]]]) -> Quote:

@@ -45,7 +45,9 @@ def _begins_block(
         has_left_list = bool(_marker(group[0])) and row.left < above.left - larger
     else:
         is_over = above.text[-1] == "." and not _is_full(above, row, right)
-        has_left_list = is_over and bool(BULLET.fullmatch(_marker(above))) and row.left <= above.left
+        has_left_list = (
+            is_over and bool(BULLET.fullmatch(_marker(above))) and row.left <= above.left
+        )
     return (is_indented and above.text[-1] in ".:!?") or has_left_list
 
 

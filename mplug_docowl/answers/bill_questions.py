@@ -1,0 +1,45 @@
+"""A question about an invoice or a receipt, answered as a record's field would be."""
+
+import asyncio
+import re
+
+from mplug_docowl.answers.fields import Field
+from mplug_docowl.answers.filling.record import Source
+from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.answers.reply import Reply
+from mplug_docowl.documents.page import PageRef
+from mplug_docowl.retrieval.ranking import Ranking
+
+_MAX_PAGES = 4
+_PAPER = r"(?:this|the) (?:receipt|invoice|bill|credit note|document)"
+_THING = re.compile(
+    rf"(?:what|who|when)(?:['\u2019]s| is| was) the ([\w ]{{1,80}}?)(?: (?:on|of|in) {_PAPER})?",
+    re.IGNORECASE,
+)
+_IN_OTHER_WORDS = {
+    rf"who (?:issued|sent) {_PAPER}|who is {_PAPER} from": "seller",
+    rf"(?:who is|to whom is) {_PAPER} (?:for|(?:addressed|made out)(?: to)?)": "buyer",
+    rf"when (?:was|is) {_PAPER} (?:issued|dated)": "date of issue",
+    rf"when is (?:{_PAPER}|(?:the )?payment) due": "due date",
+    r"how much (?:did (?:i|we) (?:pay|spend)|was (?:paid|spent))(?: in total)?": "total",
+    r"how much (?:do (?:i|we) owe|is (?:due|owed))": "amount due",
+}
+
+
+async def from_bill(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply | None:
+    subject = _subject(question.rstrip("?. "))
+    if not subject or len(inquiry.selected) > _MAX_PAGES:
+        return None
+    source = await Source.read(inquiry, Source.pages_for(inquiry, ranking))
+    reply = await asyncio.to_thread(source.answer, Field((subject,), {"description": subject}))
+    if reply:
+        inquiry.pages_read.update({PageRef(source.file, x.number): None for x in source.pages})
+    return reply
+
+
+def _subject(question: str) -> str | None:
+    for pattern, subject in _IN_OTHER_WORDS.items():
+        if re.fullmatch(pattern, question, re.IGNORECASE):
+            return subject
+    match = _THING.fullmatch(re.sub(r"(?<=the )(\w+)['\u2019]s\b", r"\1", question))
+    return match[1].lower() if match else None
