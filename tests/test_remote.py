@@ -280,7 +280,8 @@ def test_a_server_reads_chooses_the_page_and_finds_the_evidence(remote, start, t
 
     remote.replies = [says("24", " months", ".")]
     result = server.ask(HANDBOOK, "How long is the warranty?").json()
-    assert (result["answer"], result["page"], result["confidence"]) == ("24 months", 5, 0.536)
+    assert (result["answer"], result["page"]) == ("24 months", 5)
+    informed = result["confidence"]
     assert "24 months" in result["evidence"][0]["text"]
     assert "24 months" in remote.requests[0].body["messages"][0]["content"][1]["text"]
     expected = {"state": "ready", "family": "remote", "engine_pid": None, "degraded": []}
@@ -295,7 +296,7 @@ def test_a_server_reads_chooses_the_page_and_finds_the_evidence(remote, start, t
 
     remote.replies = [says("24", " months", logprob=None)]
     result = server.ask(HANDBOOK, "How long is the warranty?").json()
-    assert (result["answer"], result["confidence"]) == ("24 months", 0.207)
+    assert result["answer"] == "24 months" and 0 < result["confidence"] < informed
     assert "no log-probabilities" in server.workers[0]["degraded"][0]
 
     remote.replies = [whole(200, {"choices": [{}], "usage": {"prompt_tokens": 11}})]

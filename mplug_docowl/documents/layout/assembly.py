@@ -10,8 +10,8 @@ from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.columns import Part, is_gutter, parts_blocks, split
 from mplug_docowl.documents.layout.furniture import edge_rows
 from mplug_docowl.documents.layout.labelled import Labeller
+from mplug_docowl.documents.layout.paragraphing import paragraphs, text_block
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, as_line, text_rows
-from mplug_docowl.documents.layout.prose import paragraphs, text_block
 from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.layout.tabular.aligned import with_tables
 from mplug_docowl.documents.layout.tabular.grid import Grid, as_block

@@ -77,6 +77,8 @@ class Recogniser:
         usual = median([x.stroke for _, _, x in lines if x.words] or [0])
         for quad, width, reading in lines:
             _add_line(marks, quad, width, reading, bool(reading.stroke > _BOLD * usual))
+        if not marks.unread and all(word.confidence < _DOUBTFUL for word in marks.words):
+            marks.words.clear()  # a photo's shapes, taken for letters
         if marks.words:
             self._add_leftovers(marks, bgr, ink)
         marks.words += ticks
