@@ -168,7 +168,8 @@ def test_ask_streams_progress_tokens_and_a_result(server):
     assert (
         "".join(pieces) == result["answer"] == server.ask(INVOICE, max_tokens=20).json()["answer"]
     )
-    assert (result["found"], result["evidence"], result["pages_read"]) == (False, [], [1])
+    assert (result["found"], result["basis"], result["pages_read"]) == (False, "model", [1])
+    assert [place["text"] for place in result["evidence"]] == [""]  # the picture, and no words
 
 
 def test_find_gives_the_box(server):

@@ -28,6 +28,8 @@ def test_ask(tiny):
     result = docowl("ask", HANDBOOK, "2200 W", "--task", "find", "--pages", "2-4", *flags)
     assert result.stdout == "Power: 2200 W\n"
     assert "page 3" in result.stderr
+    result = docowl("ask", HANDBOOK, "9900 W", "--task", "find", *flags)
+    assert (result.stdout, result.stderr.splitlines()[-1]) == ("\n", "There is no match.")
     assert (
         json.loads(docowl("ask", HANDBOOK, "On the cover?", "--json", *flags).stdout)["page"] == 1
     )

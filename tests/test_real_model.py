@@ -38,6 +38,16 @@ def test_an_answer_and_its_evidence_in_the_browser(server, browser):
     assert server.workers[0]["int8"]
 
 
+def test_what_is_not_there_is_said_so_in_the_browser(server, browser):
+    page = browser.new_page()
+    page.goto(server.url)
+    page.get_by_role("button", name="invoice.png").click()
+    expect(page.locator(".sheet img")).to_be_visible()
+    page.get_by_label("Question").fill("What is the flight number?")
+    page.locator("#send").click()
+    expect(page.locator("#chat .bot")).to_have_text("The document does not say.", timeout=400_000)
+
+
 def test_the_right_page_of_a_pdf(server):
     result = server.ask(HANDBOOK, "How long is the warranty?").json()
     assert "24 months" in result["answer"]

@@ -66,6 +66,11 @@ def test_a_trusted_model_is_told_that_it_may_decline():
     assert answer(script, "Which berth is free?").answer == "14"
 
 
+@pytest.mark.parametrize(("said", "basis"), [("€", "model"), ("-", "none"), ("N/A.", "none")])
+def test_a_lone_symbol_is_an_answer_and_a_dash_is_not(said, basis):
+    assert answer({"": said}, "What is it?").basis == basis
+
+
 @pytest.mark.parametrize(("said", "given"), [("1,240.50", "(1,240.50)"), ("3.5.", "3.5m")])
 def test_a_figure_gets_back_its_sign_or_unit(said, given):
     assert answer({"": said}, "What is it?").answer == given

@@ -103,7 +103,7 @@ def test_it_gets_what_a_native_model_gets(start, qwen, llava):
     assert server.http.post(f"/v1/files/{upload.id}/prepare").status_code == 204
 
     def usage(**form):
-        form |= {"file_id": upload.id, "question": "Total?", "max_tokens": 1}
+        form |= {"file_id": upload.id, "question": "Is it red?", "max_tokens": 1}
         return server.http.post("/v1/ask", data=form).raise_for_status().json()["usage"]
 
     auto = usage()

@@ -72,7 +72,10 @@ class Ask(DocumentCommand):
         print(printable(result.answer), flush=True)
         for place in result.evidence if self.task == "find" else ():
             print(printable(f'page {place.page}: "{place.text}"'), file=sys.stderr)
-        if self.task in ("answer", "explain") or (self.task == "find" and not result.found):
+        if result.basis == "none":
+            verdict = "There is no match." if self.task == "find" else "The document does not say."
+            print(verdict, file=sys.stderr)
+        elif self.task in ("answer", "explain") or (self.task == "find" and not result.found):
             quote = (
                 f'"{result.evidence[0].text}"' if result.found else "not found in the page's text"
             )

@@ -40,7 +40,15 @@ def _citation(page: int) -> str:
     return f'<a class="cite page-{page}">page {page}</a>'
 
 
+def _review(support: Json) -> list[str]:
+    return [note(reason, "problem") for reason in support["review"]]
+
+
 def answer(result: Json, task: str) -> str:
+    if result["basis"] == "none":
+        blanks = [_citation(place["page"]) for place in result["evidence"][:1]]
+        verdict = "There is no match." if task == "find" else "The document does not say."
+        return "<br>".join([note(verdict), *blanks, *_review(result)])
     remarks = [f"confidence {result['confidence']:.0%}"]
     if result["calculation"]:
         remarks.append(result["calculation"])
@@ -49,11 +57,7 @@ def answer(result: Json, task: str) -> str:
     if result["finish_reason"] != "stop":
         remarks.append(f"cut short ({result['finish_reason']})")
     footer = f"{_citation(result['page'])} {note(' · '.join(remarks))}"
-    review = (note(reason, "problem") for reason in result["review"])
-    shown = (
-        note("The document does not say.") if result["basis"] == "none" else text(result["answer"])
-    )
-    return "<br>".join([shown, footer, *review])
+    return "<br>".join([text(result["answer"]), footer, *_review(result)])
 
 
 def fields(result: Json) -> str:
@@ -78,11 +82,16 @@ def fields(result: Json) -> str:
         + f"<td>{_citation(page) if page else ''}</td></tr>"
         for name, value, confidence, page in rows
     )
+    review = "".join(
+        f"<br>{note(f'{column_name(pointer)}: {reason}', 'problem')}"
+        for pointer, support in result["fields"].items()
+        for reason in support["review"]
+    )
     header = ["Field", "Value", "Confidence", "Page"]
     csv = base64.b64encode(to_csv([header, *rows])).decode()
     return (
         f"<table><tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
-        f'<a download="fields.csv" href="data:text/csv;base64,{csv}">Download CSV</a>'
+        f'<a download="fields.csv" href="data:text/csv;base64,{csv}">Download CSV</a>{review}'
     )
 
 

@@ -9,8 +9,8 @@ NEEDS_QUESTION: tuple[Task, ...] = ("answer", "explain", "find")
 MAX_PAGES_RANKED = 20
 _OR_DECLINE = ' If the document does not say, answer "not stated".'
 _REFUSAL = re.compile(
-    r"\W*(?:n/?a|none|null|unknown|unanswerable|no (?:information|answer)(?: \w+)?|"
-    r"not (?:stated|given|mentioned|specified|provided|available|found|shown|listed))?\W*",
+    r"[\s.?-]*|\W*(?:n/?a|none|null|unknown|unanswerable|no (?:information|answer)(?: \w+)?|"
+    r"not (?:stated|given|mentioned|specified|provided|available|found|shown|listed))\W*",
     re.IGNORECASE,
 )
 
