@@ -77,6 +77,7 @@ def ask(session, path, question, **request):
     ("question", "expected", "number"),
     [
         ("How much is the rent?", "£18,400", 1),
+        ("In which year was the lease made?", "2025", 1),
         ("Who is the Tenant?", "Tinsmith Cycles, Inc.", 1),
         ("Who are the parties?", "Alder Quay Estates Ltd; Tinsmith Cycles, Inc.", 1),
         ("How long is the term of the lease?", "five (5) years", 1),
@@ -97,6 +98,10 @@ def ask(session, path, question, **request):
 def test_the_whole_phrase_or_list_is_quoted(session, lease, question, expected, number):
     answer = ask(session, lease, question)
     assert (answer.answer, answer.basis, answer.page) == (expected, "quoted", number)
+
+
+def test_a_count_is_no_percentage(session, lease):
+    assert ask(session, lease, "What percentage of the rent is each part?", pages="1").answer == ""
 
 
 def test_evidence_is_that_very_place_and_not_another_with_the_same_digits(session, lease):

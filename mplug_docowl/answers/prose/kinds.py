@@ -6,7 +6,7 @@ from typing import Literal
 
 from mplug_docowl.retrieval.passages import Span
 
-Kind = Literal["date", "duration", "quantity", "name"]
+Kind = Literal["date", "year", "duration", "percentage", "quantity", "name"]
 
 _MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in month_name[1:])}|Sept)\.?"
 _DAY, _YEAR = r"\d\d?(?: ?(?:st|nd|rd|th))?", r"(?:19|20)\d\d"
@@ -25,12 +25,14 @@ _PHRASES: dict[Kind, re.Pattern[str]] = {
         rf"{_MONTH},? {_YEAR}|{_YEAR}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](?:\d\d){{1,2}})\b",
         re.IGNORECASE,
     ),
+    "year": re.compile(rf"\b{_YEAR}(?:[-\u2013/](?:{_YEAR}|\d\d)(?![-/]))?\b"),
     "duration": re.compile(
         rf"(?<!\w)(?:{_NUMBER}[ -]{{1,2}}(?:(?:business|calendar|working|consecutive|full) )?"
         rf"(?:second|minute|hour|day|week|month|year)s?|{_NTH}(?: \(\w{{1,4}}\))? anniversary|"
         r"indefinite(?:ly)?|in perpetuity)\b",
         re.IGNORECASE,
     ),
+    "percentage": re.compile(rf"(?<!\w)-?{_NUMBER} ?(?:%|per ?cent)", re.IGNORECASE),
     "quantity": re.compile(
         rf"(?<!\w)[-$€£]{{0,2}}{_NUMBER}(?: ?%| (?:per ?cent|million|billion))?(?!\w)",
         re.IGNORECASE,
@@ -39,12 +41,14 @@ _PHRASES: dict[Kind, re.Pattern[str]] = {
 }
 _ASKING: dict[Kind, str] = {
     "date": r"\b(?:what|which) date\b|\bwhat (?:is|was) the (?:\w+ ){0,2}date\b",
+    "year": r"\b(?:what|which) year\b",
     "duration": r"\bhow (?:long (?:does|do|did|will|shall|must|can|may|after|before)|soon|quickly|"
     r"much (?:\w+ )?(?:notice|time)|many (?:hours|days|weeks|months|years))\b|"
     r"\b(?:duration|(?:notice|warranty|probation\w*|retention) period)\b|"
     r"\b(?:length of|how long is)\b.{0,40}\b(?:term|period|agreement|contract|lease)\b|"
     r"\bwhat is the (?:\w+ )?term(?: of\b|\?)",
-    "quantity": r"\bhow (?:much|many|old|far)\b|\bwhat (?:percent\w*|year|amount)\b|"
+    "percentage": r"\b(?:what|how (?:many|much)) per ?cent",
+    "quantity": r"\bhow (?:much|many|old|far)\b|\bwhat amount\b|"
     rf"\bwhat (?:is|was) the (?:[\w-]+ ){{0,3}}(?:{_AMOUNTS})(?: (?:for|of|on)\b|\W*$)",
     "name": r"^\W*who (?:is|was|signed|wrote)\b",
 }

@@ -56,7 +56,7 @@ def best_span(
     for guess in guesses:
         span = whole(text, (guess.start, guess.end))
         if is_news(span) and (touched := [x for x in wanted if overlaps(x, span)]):
-            if kind in ("date", "duration"):
+            if kind in ("date", "year", "duration"):
                 span = touched[0]
             elif kind and len(text[span[0] : touched[0][0]].split()) > _MAX_LEADING_WORDS:
                 span = touched[0][0], span[1]
