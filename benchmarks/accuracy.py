@@ -38,13 +38,14 @@ def stock_answers(model: str, questions: list[Question], saved: Path) -> dict[st
 def ask(qa: DocumentQA, question: Question, detail: Any) -> Row:
     with recorded_signs() as signs:
         result = qa.ask(question.file, question.question, detail=detail)
-    pages, is_right = question.evidence_pages, question.score(result.answer) >= evalset.RIGHT
+    pages, is_right = question.evidence_pages, question.is_right(result.answer)
     return {
         "id": question.id,
         "kind": question.kind,
         "file": question.file.name,
         "answer": result.answer,
         "score": question.score(result.answer),
+        "is_right": is_right,
         "exact": question.is_exact(result.answer),
         "confidence": result.confidence,
         "is_extractive": question.is_extractive,
@@ -67,7 +68,7 @@ def report(rows: list[Row], questions: list[Question], stock: dict[str, str]) ->
             print("|", *(f"{x} |" for x in cells), f"{mean(theirs):.3f} |" if theirs else "|")
     if ranks := [row["rank"] for row in rows if row["kind"] == "pdf"]:
         print("page recall:", *(f"@{k} {mean(r <= k for r in ranks):.3f}" for k in (1, 3, 5)))
-    boxes = [r["has_box"] for r in rows if r["is_extractive"] and r["score"] >= evalset.RIGHT]
+    boxes = [r["has_box"] for r in rows if r["is_extractive"] and r["is_right"]]
     print(f"right extractive answers with a box that holds them: {sum(boxes)} of {len(boxes)}")
 
 

@@ -16,7 +16,10 @@ import numpy as np
 from benchmarks.evalset import auroc
 from mplug_docowl.answers.confidence import WEIGHTS, Signs
 
-RIDGE, SURE = 0.3, 0.9
+RIDGE, SURE = 0.5, 0.9
+_AGAINST, _NEUTRAL = ("searched", "rank", "computed", "mixed", "ocr_doubt"), ("bias", "spanned")
+PRIOR = np.array([0 if x in _NEUTRAL else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
+"""Which way each sign should count. The fit is drawn to this, as some signs have few examples."""
 
 
 @contextmanager
@@ -38,7 +41,7 @@ def fit(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     for _ in range(25):
         p = 1 / (1 + np.exp(-x @ weights))
         curvature = (x.T * p * (1 - p)) @ x + RIDGE * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, x.T @ (p - y) + RIDGE * weights)
+        weights -= np.linalg.solve(curvature, x.T @ (p - y) + RIDGE * (weights - PRIOR))
     return weights
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-RIGHT = 0.9  # the score from which an answer counts as right
+_RIGHT = 0.9
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Question:
     def score(self, answer: str) -> float:
         metric = relaxed_accuracy if self.kind == "chart" else anls
         return max(metric(answer, label) for label in self.answers)
+
+    def is_right(self, answer: str) -> bool:
+        """As a person would judge it: the score holds a currency sign or a comma against it."""
+        given, *labels = (re.sub(r"[$€£, ]", "", _normal(x)) for x in (answer, *self.answers))
+        return given in labels or self.score(answer) >= _RIGHT
 
     @property
     def is_extractive(self) -> bool:

@@ -12,25 +12,27 @@ from mplug_docowl.protocol import Evidence, Token
 from mplug_docowl.structure import Page
 
 WEIGHTS = {
-    "bias": -1.27,
-    "probability": 2.6,
-    "found": 0.49,
-    "searched": -1.43,
-    "rank": -1.49,
-    "closeness": 0.1,
-    "copied": 2.4,
-    "clear": 1.7,
-    "checked": 0.8,
-    "spanned": 1.1,
+    "bias": -0.8,
+    "probability": 1.87,
+    "found": 0.13,
+    "searched": -0.98,
+    "rank": -0.2,
+    "closeness": 2.08,
+    "copied": 3.52,
+    "clear": 1.35,
+    "checked": 1.55,
+    "computed": -0.39,
+    "spanned": -0.66,
     "margin": 2.1,
-    "relevance": 1.9,
-    "coverage": 0.3,
-    "mixed": -0.55,
-    "ocr_doubt": -3.0,
+    "relevance": 2.1,
+    "coverage": 2.73,
+    "mixed": -1.75,
+    "ocr_doubt": -2.32,
 }
 # For a model that gives none: low enough that only an answer on the page ends a search.
 _UNKNOWN_PROBABILITY = 1 / 3
 _LOG_ODDS_SCALE = 10
+_WEIGHT_OF_LETTERS = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,13 @@ class Signs:
     copied: float = 0.0  # 1 if it came from the structure, with no model
     clear: float = 0.0  # 1 if nothing else there had a claim, and nothing is left to review
     checked: float = 0.0  # 1 if a sum or a check digit bears it out
+    computed: float = 0.0  # 1 if it takes several values, and the right operation
     spanned: float = 0.0  # 1 if the span model chose it
     margin: float = 0.0  # that model's log-odds over no answer, from -1 to 1
     relevance: float = 0.0  # the reranker's for its passage, likewise
     coverage: float = 0.0  # the share of the question's topic that stands around it
     mixed: float = 0.0  # 1 if a table or a figure near that passage could say otherwise
-    ocr_doubt: float = 0.0  # about the least certain word of its evidence
+    ocr_doubt: float = 0.0  # that its evidence has a misread character, from 0 to 1
     bias: float = 1.0
 
     @classmethod
@@ -61,8 +64,10 @@ class Signs:
         evidence: Sequence[Evidence],
         is_checked: bool = False,
     ) -> "Signs":
-        doubt = ocr_doubt(pages, evidence)
-        return cls(copied=1, clear=is_clear, checked=is_checked, ocr_doubt=doubt)
+        doubt, is_computed = ocr_doubt(pages, evidence), len(evidence) > 1
+        return cls(
+            copied=1, clear=is_clear, checked=is_checked, computed=is_computed, ocr_doubt=doubt
+        )
 
     @classmethod
     def of_span(cls, margin: float, relevance: float, coverage: float) -> "Signs":
@@ -76,14 +81,16 @@ class Signs:
 
 
 def ocr_doubt(pages: Iterable[Page], evidence: Sequence[Evidence]) -> float:
-    weakest = 1.0
+    """The root of how many characters are likely misread. Those of a figure count the most."""
+    misread = 0.0
     numbers = {place.page for place in evidence}
     for page in (page for page in pages if page.source == "ocr" and page.number in numbers):
         areas = [Rect(*place.box) for place in evidence if place.page == page.number]
         for word in (word for row in page.rows for line in row for word in line.words):
-            if word.confidence < weakest and any(area.holds(Rect(*word.box)) for area in areas):
-                weakest = word.confidence
-    return 1 - weakest
+            if word.confidence < 1 and any(area.holds(Rect(*word.box)) for area in areas):
+                weight = 1 if any(map(str.isdigit, word.text)) else _WEIGHT_OF_LETTERS
+                misread += weight * (1 - word.confidence) * len(word.text)
+    return math.sqrt(min(misread, 1))
 
 
 def probability(tokens: Sequence[Token], per_token: bool = False) -> float:

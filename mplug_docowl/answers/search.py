@@ -17,7 +17,7 @@ from mplug_docowl.protocol import Basis, Done, Evidence, Turn
 from mplug_docowl.retrieval.ranking import Ranking
 
 _MAX_PAGES_TRIED = 3
-_CONVINCING = 0.15
+_CONVINCING, _MERIT_IF_FOUND, _MERIT_PER_RANK = 0.37, 0.19, -0.57
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,12 @@ class Finding:
     @property
     def confidence(self) -> float:
         return self.signs.confidence
+
+    @property
+    def merit(self) -> float:
+        """Against other pages' answers. A page that ranks lower must be far more convincing."""
+        signs = self.signs
+        return signs.probability + _MERIT_IF_FOUND * signs.found + _MERIT_PER_RANK * signs.rank
 
 
 def with_last_turn(inquiry: Inquiry, text: str) -> list[Turn]:
@@ -84,9 +90,9 @@ async def search(
             closeness=match.closeness if match else 0,
         )
         findings.append(Finding(done, answer, match.page if match else group[0], signs, match))
-        if findings[-1].confidence >= _CONVINCING:
+        if findings[-1].merit >= _CONVINCING:
             break
-    return max(findings, key=lambda finding: finding.confidence)
+    return max(findings, key=lambda finding: finding.merit)
 
 
 async def best_match(

@@ -165,4 +165,6 @@ def _together(cells: Iterable[FieldSupport], review: list[str]) -> FieldSupport:
     evidence = [place for part in parts for place in part.evidence]
     reasons = dict.fromkeys(reason for part in parts for reason in part.review)
     confidence = min(part.confidence for part in parts)
+    if review:  # a row may be missing, whatever holds for the others
+        confidence = min(confidence, Signs(copied=1).confidence)
     return FieldSupport(confidence, evidence, "quoted", [*reasons, *review])
