@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from reportlab.lib.utils import ImageReader
 
 from benchmarks import drawing
@@ -224,6 +224,16 @@ def test_ticks_on_a_scan_and_no_letter_taken_for_one(read):
         ("Courier", True),
         ("Collect", False),
     ]
+
+
+def test_letters_that_run_together_make_no_box(read):
+    def draw(page):
+        for count in range(12):
+            text = "The treatment of a true tram track is strictly neutral"
+            page.put(60 + count / 5, 70 + 20 * count, text, font="Times-Roman")
+
+    blurred = drawing.picture(pdf(draw), 150).filter(ImageFilter.GaussianBlur(0.7))
+    assert read(saved(blurred)).ticks == ()
 
 
 def test_a_chart_is_a_figure_with_all_its_labels(qa):

@@ -57,6 +57,23 @@ def test_a_table_in_one_column_keeps_apart_from_the_prose_in_the_other():
     assert tables(page)[0].grid() == rows
 
 
+def test_a_label_may_be_bold_or_one_of_two_in_a_row():
+    def draw(page):
+        page.put(60, 100, "Carrier", font="Helvetica-Bold")
+        page.put(100, 100, "Swift Freight")
+        rows = [("Policy", "MX-4471", "Holder", "G. Salomon"), ("Make", "Skoda", "Seats", "5")]
+        page.table(200, rows)
+        page.grid([55, 245, 345, 445, 545], [792 - y for y in (187, 205, 223)])
+
+    assert {pair.label: pair.value for pair in digital(pdf(draw)).values} == {
+        "Carrier": "Swift Freight",
+        "Policy": "MX-4471",
+        "Holder": "G. Salomon",
+        "Make": "Skoda",
+        "Seats": "5",
+    }
+
+
 def test_labels_stand_to_the_left_or_above():
     def draw(page):
         for x, lines in (

@@ -93,6 +93,28 @@ def test_a_caption_gives_the_unit_and_leaders_are_no_text():
     assert table.grid()[1] == ["Depot A", "12,00 €", "60,50 €"]
 
 
+@pytest.mark.parametrize("is_framed", [False, True])
+@pytest.mark.parametrize(
+    "above",
+    [
+        [("Account", "40718825", "Sort code", "30-91-56"), ("Branch", "Otley", "Limit", "500.00")],
+        [("Guest:", "T. Reyes", "Room:", "514"), ("Arrival:", "12 June", "Adults:", "2")],
+        [("Patient: I. Kovacs", "Sex: Male"), ("Doctor: L. Tan", "Sample: S-88")],
+        [("Earnings", "Hours", "Rate", "Pay"), ("Basic", "160", "15.50", "2,480.00")],
+    ],
+)
+def test_what_stands_just_above_a_table_is_no_part_of_it(above, is_framed):
+    rows = [["Item", "Qty", "Price", "Amount"], *([x, "2", "4.50", "9.00"] for x in ("Nut", "Tap"))]
+
+    def draw(page):
+        page.table(100, above)
+        page.table(143, rows)
+        if is_framed:
+            page.grid([55, 245, 345, 445, 545], [792 - y for y in range(130, 185, 18)])
+
+    assert tables(digital(pdf(draw)))[-1].grid() == rows
+
+
 def test_framed_cells_may_be_merged_either_way():
     def draw(page):
         page.table(100, [("Site", "Staff"), ("", "Day", "Night"), ("Leeds", "4", "2")])

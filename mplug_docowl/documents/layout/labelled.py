@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, phrase_of, unwrapped
@@ -92,13 +92,15 @@ class Labeller:
         return LabelledValue(_bare(label.text), text, self._sheet.box(label), box)
 
     def _of_table(self, grid: Grid) -> Iterator[LabelledValue]:
-        """Headings over a single row, a row of two cells, and a cell that holds its own label."""
+        """Headings over a single row, cells two by two, and a cell that holds its own label."""
         rows = grid.by_row()
         headings, body = rows[: grid.num_heading_rows], rows[grid.num_heading_rows :]
         pairs: list[tuple[Slot, Slot]] = []
         if len(headings) == len(body) == 1:
             cells = {slot.columns.start: slot for slot in body[0]}
             pairs = [(x, cells[x.columns.start]) for x in headings[0] if x.columns.start in cells]
+        elif grid.is_form():
+            pairs = [pair for row in rows for pair in zip(row[::2], row[1::2], strict=True)]
         for row in () if pairs else body:
             for slot in row:
                 yield from self._beside(slot.phrases[:1]) if ":" in slot.phrases[0].text else ()
@@ -117,13 +119,14 @@ class Labeller:
             if not self._is_free(phrase):
                 continue
             if parts := self._parted(phrase) or (
-                None if after and after.is_value else self._named(phrase)
+                None if after and after.is_value else self._in_bold(phrase) or self._named(phrase)
             ):
                 yield self._pair(parts[:1], parts[1:])
             elif after and _could_label(phrase) and self._is_free(after):
                 rest = after.text.lstrip(": ")
                 is_marked = phrase.text.endswith(":") or rest != after.text
-                is_other = after.text.endswith(":") or (not is_marked and self._parted(after))
+                has_label = self._parted(after) or self._in_bold(after)
+                is_other = after.text.endswith(":") or (not is_marked and has_label)
                 is_pair = len(phrases) == 2 and len(phrase.words) <= 4
                 is_plain = after.is_value or (is_pair and not PAGE_NUMBER.fullmatch(after.text))
                 if rest and not is_other and (is_marked or is_plain):
@@ -142,6 +145,15 @@ class Labeller:
         is_shared = count == len(words) or words[count - 1].text[-1] not in ":\uff1a"
         label, rest = words[:count], words[count - is_shared :]
         return _as_phrase(label, text[: match.start()]), _as_phrase(rest, value)
+
+    def _in_bold(self, phrase: Phrase) -> tuple[Phrase, Phrase] | None:
+        """A short line whose first words alone are bold."""
+        label = list(takewhile(lambda word: word.is_bold, phrase.words))
+        rest = phrase.words[len(label) :]
+        if not (0 < len(label) < 4 and 0 < len(rest) < 6) or rest[0].text[0].islower():
+            return None
+        parts = phrase_of(label, self._sheet), phrase_of(rest, self._sheet)
+        return parts if _could_label(parts[0]) and not any(x.is_bold for x in rest) else None
 
     def _named(self, phrase: Phrase) -> tuple[Phrase, Phrase] | None:
         """A few words and then a number, a date or a code, as in "Invoice no. CN-931"."""

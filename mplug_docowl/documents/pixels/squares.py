@@ -17,7 +17,7 @@ def find_ticks(grey: np.ndarray, ink: np.ndarray, font_size: float) -> list[Mark
     shorter, longer = found[:, 2:4].min(1), found[:, 2:4].max(1)
     found = found[(shorter > side) & (longer < 2.6 * font_size) & (longer < 1.35 * shorter + 1)]
     squares = filter(None, (_frame(grey, rect) for rect in rects_of(found[:_MAX_TRIED])))
-    ticks = (_tick(grey, ink, square) for square in squares)
+    ticks = (_tick(grey, ink, square, font_size) for square in squares)
     return list(filter(None, ticks))
 
 
@@ -41,13 +41,13 @@ def _frame(grey: np.ndarray, rect: Rect) -> Rect | None:
     return Rect(rect.left + xs[0], rect.top + ys[0], rect.left + xs[-1] + 1, rect.top + ys[-1] + 1)
 
 
-def _tick(grey: np.ndarray, ink: np.ndarray, square: Rect) -> Mark | None:
+def _tick(grey: np.ndarray, ink: np.ndarray, square: Rect, font_size: float) -> Mark | None:
     paper, rim = _paper(grey, square), max(2, round(0.12 * square.width))
     level = (paper + grey[square.pixels()].min()) / 2
     wider, own = (int((grey[square.grown(n, n).pixels()] < level).sum()) for n in (2, 0))
     if wider - own > square.width:  # a round letter bulges
         return None
-    reach = 0.25 * square.width
+    reach = (0.45 if square.width < 0.7 * font_size else 0.25) * square.width  # as small as "tr"
     for left in (square.left - 1 - reach, square.right + 1):  # letters have neighbours
         beside = ink[Rect(left, square.top, left + reach, square.bottom).pixels()]
         if beside.size and beside.any(1).mean() > 0.4:

@@ -11,10 +11,12 @@ from mplug_docowl.documents.layout.tabular.grid import Grid
 from mplug_docowl.documents.layout.tabular.headings import MAX_HEADING_LINES, has_figures
 from mplug_docowl.documents.layout.tabular.tracks import Tracks
 from mplug_docowl.documents.layout.tabular.unruled import read_grid
-from mplug_docowl.documents.lexicon import CAPTION, is_marker
+from mplug_docowl.documents.lexicon import CAPTION, UNIT, is_marker
 
 _MAX_GAP = 3.6  # between two rows
 _MAX_LONE_LINES = 8  # in a row, that have one phrase
+_TITLE = 1.15  # times the type of its table
+_SET_OFF = 1.25  # times the step to the next row
 
 
 def with_tables(rows: Sequence[TextRow], sheet: Sheet) -> Iterator[Rect]:
@@ -65,11 +67,22 @@ def _gap(rows: Sequence[TextRow], index: int) -> float:
 
 def _is_labelled(row: TextRow) -> bool:
     """A form's "Date: 3 May" may stand over a table, and is no heading of it."""
-    return any(phrase.text.endswith(":") for phrase in row.phrases[:-1])
+    has_pairs = sum(": " in phrase.text for phrase in row.phrases) > 1
+    return has_pairs or any(phrase.text.endswith(":") for phrase in row.phrases[:-1])
 
 
 def _is_label(row: TextRow, tracks: Tracks) -> bool:
     return len(row.phrases) == 1 and row.left < tracks.rights[0]
+
+
+def _is_title(rows: Sequence[TextRow], index: int) -> bool:
+    """A section's name is no larger than its rows, and they have as many cells as those above."""
+    row, above, below = rows[index], rows[max(index - 2, 0) : index], rows[index + 1 : index + 4]
+    if not row.is_bold or not below:
+        return False
+    is_narrower = len(below) == 3 and all(len(x.phrases) == 2 for x in below)
+    was_wide = bool(above) and all(len(x.phrases) > 3 and has_figures(x) for x in above)
+    return row.font_size > _TITLE * below[0].font_size or (is_narrower and was_wide)
 
 
 def _runs(rows: Sequence[TextRow], sheet: Sheet) -> Iterator[tuple[int, int]]:
@@ -91,13 +104,15 @@ def _end_of_run(rows: Sequence[TextRow], start: int, sheet: Sheet) -> int:
         if gap > _MAX_GAP or index - last > _MAX_LONE_LINES or CAPTION.match(row.text):
             break
         if not _is_parted(row):
+            if had_figures and _is_title(rows, index):
+                break
             num_wide += len(tracks.under(row)) > 1 or row.left > tracks.rights[0]
             if len(tracks.under(row)) > 1 and num_wide > 2:
                 break
             continue
         is_set_off = widest_gap > 1.3 or (num_wide and widest_gap > 0.6)
         has_values = any(phrase.is_value for phrase in row.phrases[1:]) and has_figures(row)
-        if is_set_off and had_figures and not has_values:
+        if (is_set_off and had_figures and not has_values) or _opens_a_table(rows, index):
             break
         if not _fits(row, tracks, sheet):  # one odd row, close between two that fit, is no end
             after = [each for each in rows[index + 1 : index + 3] if _is_parted(each)]
@@ -111,6 +126,19 @@ def _end_of_run(rows: Sequence[TextRow], start: int, sheet: Sheet) -> int:
             tracks, had_figures = Tracks([row, rows[last]]), True
         last, num_wide, widest_gap = index, 0, 0.0
     return last + 1
+
+
+def _opens_a_table(rows: Sequence[TextRow], index: int) -> bool:
+    """Whether it is a row of words over figures, and nearer to those than to the row above."""
+    if not 0 < index < len(rows) - 1 or has_figures(rows[index]):
+        return False
+    above, row, below = rows[index - 1 : index + 2]
+    figures = [phrase for phrase in below.phrases[1:] if phrase.is_value]
+    words = [phrase for phrase in row.phrases[1:] if any(map(str.isalpha, phrase.text))]
+    num_headed = sum(any(x.overlap_x(figure) > 0 for x in words) for figure in figures)
+    is_marked = len(words) > 1 and (row.is_bold > below.is_bold or _is_labelled(above))
+    is_set_off = row.y - above.y > _SET_OFF * (below.y - row.y)
+    return is_set_off and num_headed >= 2 - is_marked and not any(x.is_value for x in words)
 
 
 def _has_own_heading(
@@ -141,8 +169,12 @@ def _heads(rows: Sequence[TextRow], index: int, start: int, tracks: Tracks, shee
     if (
         gap > (1.5 if is_headed else 2.5)
         or CAPTION.match(row.text)
+        or (_is_label(row, tracks) and _is_title(rows, index))
         or (has_figures(row) and is_headed)
     ):
+        return False
+    has_stub = row.left < tracks.rights[0] and not UNIT.search(row.phrases[0].text)
+    if has_stub and not row.is_bold and _opens_a_table(rows, index + 1):
         return False
     is_ruled_off = sheet.ruled_share(row.y, below.y, area) > 0.9
     if len(row.phrases) > 1:
@@ -154,12 +186,12 @@ def _heads(rows: Sequence[TextRow], index: int, start: int, tracks: Tracks, shee
         return False
     if _is_label(row, tracks):
         return len(tracks.under(row)) <= 1 and (not is_headed or gap < 0.5)
-    is_title = (
+    is_centred = (
         abs(row.x - area.x) < 0.04 * area.width
         and len(tracks) > 1
         and (row.right < tracks.lefts[1] or row.font_size > 1.1 * below.font_size)
     )
-    if is_title:  # within the table, it is a section's
+    if is_centred:  # within the table, it is a section's
         return not is_headed and index > 0 and _is_parted(rows[index - 1])
     return row.left < area.right and row.font_size < 1.3 * below.font_size
 

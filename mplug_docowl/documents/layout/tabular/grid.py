@@ -1,13 +1,16 @@
 """A table while it is being found, and how it becomes a `Table`."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, as_line
 from mplug_docowl.documents.layout.sheet import Sheet
-from mplug_docowl.documents.lexicon import UNIT
+from mplug_docowl.documents.lexicon import PERIOD, UNIT
 from mplug_docowl.structure import Block, Cell, Line, Table, row_text
+
+_DIGIT, _CODE = re.compile(r"\d"), re.compile(r"\d\W?\d\W?\d")
 
 
 @dataclass(eq=False)
@@ -30,6 +33,18 @@ class Grid(Rect):
             rows[slot.rows.start].append(slot)
         return list(rows.values())
 
+    def is_form(self) -> bool:
+        """Whether it has two or more labels in a row, each before its value, and no headings."""
+        rows = self.by_row()
+        labels = [x for x in self.slots if x.columns.start % 2 == 0]
+        if len(rows[0]) < 4 or any(len(row) % 2 for row in rows):
+            return False
+        if any(len(x.columns) > 1 or _DIGIT.search(x.phrases[0].text) for x in labels):
+            return False
+        values = [slot.phrases[0] for slot in rows[0][1::2]]
+        is_marked = all(x.phrases[0].is_bold for x in labels) and not any(x.is_bold for x in values)
+        return is_marked or any(_CODE.search(PERIOD.sub("", x.text)) for x in values)
+
 
 def grid_of(slots: list[Slot], num_heading_rows: int) -> Grid:
     """Rows and columns in which no cell begins are closed up."""
@@ -45,7 +60,8 @@ def grid_of(slots: list[Slot], num_heading_rows: int) -> Grid:
         for slot in slots
     ]
     area = around(phrase for slot in slots for phrase in slot.phrases)
-    return Grid(*area.edges, slots, rows[min(num_heading_rows, len(rows) - 1)])
+    grid = Grid(*area.edges, slots, rows[min(num_heading_rows, len(rows) - 1)])
+    return replace(grid, num_heading_rows=0) if grid.is_form() else grid
 
 
 def _renumbering(spans: list[range]) -> list[int]:

@@ -8,7 +8,7 @@ from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, row_of, text_rows, words_of
 from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.layout.tabular.grid import Grid, Slot, grid_of
-from mplug_docowl.documents.layout.tabular.headings import count_heading_rows
+from mplug_docowl.documents.layout.tabular.headings import count_heading_rows, has_figures
 from mplug_docowl.documents.layout.tabular.lattice import Lattice, find_lattices
 from mplug_docowl.documents.layout.tabular.tracks import find_tracks
 from mplug_docowl.documents.layout.tabular.unruled import read_grid
@@ -37,6 +37,7 @@ def _goes_on_unruled(
 ) -> bool:
     """Whether only some of a table's rows are framed, such as its headings or its total."""
     reach, tracks = 2.5 * sheet.font_size, find_tracks(rows, [], sheet)
+    is_headed = not has_figures(rows[0]) and any(map(has_figures, rows))
     for top in (lattice.top - reach, lattice.bottom):
         beside = index.within(Rect(lattice.left, top, lattice.right, top + reach))
         for row in text_rows(beside, sheet):
@@ -44,7 +45,8 @@ def _goes_on_unruled(
             fits = all(len(span) <= 1 for span in spans)
             is_full = len({span.start for span in spans if span}) >= max(2, 0.7 * len(tracks))
             is_framed = len(sheet.walls(row.y)) > len(spans)
-            if fits and is_full and not is_framed:
+            is_other = row.y < lattice.top and is_headed and has_figures(row)
+            if fits and is_full and not is_framed and not is_other:
                 return True
     return False
 
@@ -120,6 +122,8 @@ def _read(slots: list[Slot], sheet: Sheet) -> Grid | None:
         words = words_of(row_of(slot.phrases) for slot in slots)
         finer = read_grid(text_rows(words, sheet), sheet) or grid
         return finer if finer.num_heading_rows else None  # its headings may be above the frame
+    if grid.is_form():
+        return grid
     lines = [row_of([_whole(slot) for slot in row]) for row in rows]
     count = count_heading_rows(lines, None)
     if count:  # headings go down as far as any of their cells
