@@ -17,7 +17,8 @@ from benchmarks.evalset import auroc
 from mplug_docowl.answers.confidence import WEIGHTS, Signs
 
 RIDGE, SURE = 0.5, 0.9
-_AGAINST, _NEUTRAL = ("searched", "rank", "computed", "mixed", "ocr_doubt"), ("bias", "spanned")
+_AGAINST = ("searched", "rank", "unprinted", "unworked", "computed", "mixed", "ocr_doubt")
+_NEUTRAL = ("bias", "spanned")
 PRIOR = np.array([0 if x in _NEUTRAL else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
 """Which way each sign should count. The fit is drawn to this, as some signs have few examples."""
 

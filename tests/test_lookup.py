@@ -271,6 +271,60 @@ def test_a_labelled_value_is_copied_with_its_own_box(question, answer):
     assert [result.cells[0].box] == [pair.box for pair in page.values if pair.value == answer]
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Who is this memo from?", "C. Benedetti"),
+        ("To whom is the letter addressed?", "All staff"),
+        ("What is the memo about?", "Stock count"),
+        ("Who approved the claim?", "T. Oyelaran"),
+        ("When does the cover end?", "31 December 2027"),
+        ("What is the date of birth?", "14 Feb 1971"),
+        ("How much is the cover?", None),
+    ],
+)
+def test_a_label_is_found_in_the_words_that_people_ask_with(question, answer):
+    page = form(
+        ("To:", "All staff"),
+        ("From:", "C. Benedetti"),
+        ("Re:", "Stock count"),
+        ("Approved by:", "T. Oyelaran"),
+        ("Cover ends:", "31 December 2027"),
+        ("DOB:", "14 Feb 1971"),
+    )
+    result = ask(page, question)
+    assert (result and result.answer) == answer
+
+
+LEDGER = """
+    Date|Payee|Kind|Town|Amount
+    03 Nov 2026|Rail Europe|Travel|Lyon|142.00
+    04 Nov 2026|Le Bouchon|Meals|Lyon|46.80
+    09 Nov 2026|Swiss Air|Travel|Zurich|310.25
+    17 Nov 2026|City Taxi|Travel|Zurich|58.00
+    18 Nov 2026|City Taxi|Travel|Zurich|12.00
+    19 Nov 2026|Cafe Rigi|Meals|Zurich|31.40
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How much was spent on meals?", "78.20"),
+        ("What is the total for travel in Zurich?", "380.25"),
+        ("How much was spent on meals in Lyon?", "46.80"),
+        ("How much did I spend with City Taxi?", "70.00"),
+        ("How many payments went to City Taxi?", "2"),
+        ("What was the amount on 9 November?", "310.25"),
+        ("What did City Taxi cost on 18 November?", "12.00"),
+        ("How much was spent in Paris altogether?", ""),
+    ],
+)
+def test_a_ledgers_entries_are_picked_by_their_values_and_added_up(question, answer):
+    result = ask(page_of("Expenses", LEDGER, (60, 160, 280, 370, 460)), question)
+    assert (result.answer if result else "") == answer
+
+
 def test_a_blank_field_is_not_there():
     assert ask(form(*CREDIT_NOTE), "What is the cost centre?").basis == "none"
 

@@ -22,7 +22,7 @@ _IN_OTHER_WORDS = {
     rf"when (?:was|is) {_PAPER} (?:issued|dated)": "date of issue",
     rf"when is (?:{_PAPER}|(?:the )?payment) due": "due date",
     r"how much (?:did (?:i|we) (?:pay|spend)|was (?:paid|spent))(?: in total)?": "total",
-    r"how much (?:do (?:i|we) owe|is (?:due|owed))": "amount due",
+    r"how much (?:do (?:i|we) (?:still )?(?:owe|\w+ to pay)|is (?:due|owed))": "amount due",
 }
 
 

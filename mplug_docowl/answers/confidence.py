@@ -18,6 +18,8 @@ WEIGHTS = {
     "searched": -0.98,
     "rank": -0.2,
     "closeness": 2.08,
+    "unprinted": -1.0,
+    "unworked": -1.0,
     "copied": 3.52,
     "clear": 1.35,
     "checked": 1.55,
@@ -44,6 +46,8 @@ class Signs:
     searched: float = 0.0  # 1 if its page was picked from several, and so may be the wrong one
     rank: float = 0.0  # of that page, from 0
     closeness: float = 0.0  # how much of the question stands beside it there
+    unprinted: float = 0.0  # the share of the question's topic that its page lacks
+    unworked: float = 0.0  # 1 if it takes a calculation or a comparison, and none was made
     copied: float = 0.0  # 1 if it came from the structure, with no model
     clear: float = 0.0  # 1 if nothing else there had a claim, and nothing is left to review
     checked: float = 0.0  # 1 if a sum or a check digit bears it out

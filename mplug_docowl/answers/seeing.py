@@ -1,8 +1,10 @@
 """The vision model's own answer, and the part of the page that it rests on."""
 
+import asyncio
 from dataclasses import replace
 
 from mplug_docowl.answers import tasks, topics
+from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 from mplug_docowl.answers.search import Finding, search
@@ -20,7 +22,7 @@ _UNCITED = "this is the model's own explanation, and no passage is cited for it"
 
 async def from_pixels(inquiry: Inquiry, ranking: Ranking, question: str) -> tuple[Reply, Finding]:
     finding = await _search(inquiry, ranking, question)
-    page, evidence = await inquiry.page(finding.page), finding.evidence
+    page, evidence, signs = await inquiry.page(finding.page), finding.evidence, finding.signs
     is_affected = not page.unread or page.unread_share() > _SOME_LINES
     review = by_page((page.number, reason) for reason in page.review if is_affected)
     if inquiry.may_copy and inquiry.request.task != "find":
@@ -29,7 +31,17 @@ async def from_pixels(inquiry: Inquiry, ranking: Ranking, question: str) -> tupl
         if box := _pictured(page, question, evidence[0].box if evidence else None):
             evidence = [*evidence, finding.page.evidence(box, "")]
         review += [_UNCITED] * (inquiry.request.task == "explain")
-    return Reply(finding.answer, finding.basis, evidence, finding.signs, review), finding
+        if inquiry.profile.trust == "low":
+            signs = await asyncio.to_thread(_with_doubts, signs, page, question)
+    return Reply(finding.answer, finding.basis, evidence, signs, review), finding
+
+
+def _with_doubts(signs: Signs, page: Page, question: str) -> Signs:
+    """A small model answers whatever is asked, and as surely when it cannot know."""
+    topic = " ".join(topics.needs_printing(question))
+    is_judged = topic and page.rows and not topics.is_about_looks(question)
+    unprinted = 1 - topics.coverage(topic, page.text) if is_judged else 0
+    return replace(signs, unprinted=unprinted, unworked=topics.needs_working(question))
 
 
 async def _search(inquiry: Inquiry, ranking: Ranking, question: str) -> Finding:

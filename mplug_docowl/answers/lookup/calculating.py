@@ -171,6 +171,8 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
     is_said = spare & wording.AGGREGATES - wording.TOTAL
     if selection.how == "named":
         has_their_total = len({name.is_total for name in names}) > 1
+        if any(name.is_total and name.own.isdisjoint(matcher.asked) for name in names):
+            return False  # "sum" asks for one, and does not name the printed total as a part
         if question.span or (has_their_total and (len(names) > 2 or not is_said)):
             return False  # a span means the periods between its ends as well
         is_amount = bool(wording.ASKS_AMOUNT.search(question.text)) or PERCENTAGE in selection.names
@@ -182,8 +184,13 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
     subject = (
         set().union(*map(matcher.credits, selection.names)) - wording.LIGHT - wording.TOTAL_DUE
     )
+    if question.wants == "count":  # "how many were ordered", under "Ordered"
+        subject.update(*(line.own for line in selection.fixed if matcher.is_well_named(line)))
     is_of_all = wording.ASKS_AMOUNT.search(question.text) and spare & {
         *wording.ALL,
         str(len(names)),
     }
-    return bool(is_said or (subject and (spare & wording.TOTAL or is_of_all)))
+    is_spent = any(line.notes >= wording.OUTGOING for line in selection.fixed)
+    is_narrowed = matcher.credits(selection.names[-1]) and not spare & wording.OPERATORS
+    is_of_some = is_spent and is_narrowed and question.wants == "value"  # "how much on travel?"
+    return bool(is_said or (subject and (spare & wording.TOTAL or is_of_all or is_of_some)))

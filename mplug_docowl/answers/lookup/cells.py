@@ -5,7 +5,8 @@ import re
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
-from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
+from mplug_docowl.answers.lookup.spelling import is_day
+from mplug_docowl.documents.lexicon import CURRENCY, NO_VALUE, is_numeric
 
 SEPARATOR = "; "  # names and figures have commas in them
 _DATE_OR_TIME = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d|\d:\d\d")
@@ -24,9 +25,17 @@ def copy(matcher: Matcher, selection: Selection) -> Result | None:
     row, column = selection.items[0].name, selection.fixed[0]
     if question.wants in ("name", "verdict") and "or" in question.order:
         return None
+    if question.wants == "count" and question.kind & wording.OCCASIONS - column.own - row.own:
+        return None
+    is_alone = sum(other.terms == row.terms for other in selection.facts.rows) == 1
+    is_picked = len(selection.names) > 2
+    if not (is_alone or is_picked) and column.notes >= wording.OUTGOING:
+        return None  # one of several payments for the same thing
     if not selection.cells:
         is_asked = matcher.is_named(row) and matcher.is_named(column) and not row.is_total
-        return Result("", "none", []) if is_asked and question.wants != "verdict" else None
+        is_asked &= any(could_answer(question, x.text, True) for x in column.cells.values())
+        is_blank = is_asked and is_alone and question.wants != "verdict"
+        return Result("", "none", []) if is_blank else None
     is_headed = bool(question.kind & (column.own | row.own) - wording.TIME)
     if not could_answer(question, selection.cells[0].text, is_headed):
         return None
@@ -44,5 +53,7 @@ def could_answer(question: Question, text: str, is_headed: bool) -> bool:
         return bool(_DATE_OR_TIME.search(text))
     if is_name:
         return is_headed or not is_numeric(text) or not wording.NEVER_A_FIGURE.search(question.text)
-    is_figure = any(map(str.isdigit, text)) and not _DAY.fullmatch(text)
+    if wording.ASKS_HOW_MANY.search(question.text) and CURRENCY.match(text):
+        return not wording.MONEY.isdisjoint(question.terms)
+    is_figure = any(map(str.isdigit, text)) and not (_DAY.fullmatch(text) or is_day(text))
     return is_figure or not wording.ASKS_AMOUNT.search(question.text)

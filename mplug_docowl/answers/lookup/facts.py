@@ -8,7 +8,15 @@ from functools import cached_property
 from itertools import pairwise
 
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.spelling import YEAR, YEARS, is_period, period, shape, terms_of
+from mplug_docowl.answers.lookup.spelling import (
+    YEAR,
+    YEARS,
+    is_day,
+    is_period,
+    period,
+    shape,
+    terms_of,
+)
 from mplug_docowl.answers.notation import Notation
 from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
 from mplug_docowl.structure import Cell, Table
@@ -16,6 +24,7 @@ from mplug_docowl.structure import Cell, Table
 MAX_VALUE_CHARS = 60  # of a cell that a question may quote
 _BRACKETED = re.compile(r"\([^()]*\)?")
 _FOOTNOTE_MARKS = re.compile(r"(?: ?\(\d\)){1,4}$|[⁰¹²³⁴-⁹:®™*]{1,4}$")
+_CODE = re.compile(r"[A-Z]{1,4}-?\d{3}[\w-]*")
 _OPEN_ENDED = re.compile(r"\d ?\+")
 _MONTHS = frozenset(wording.MONTHS)
 _MAX_NAMING_COLUMN = 3
@@ -46,6 +55,8 @@ class Name:
             notes |= wording.RATIO | wording.RATE | wording.MEAN
         if not wording.QUARTERS.isdisjoint(own):
             notes |= wording.QUARTER
+        if not is_row and wording.SPENDING.match(text):
+            notes |= wording.OUTGOING
         is_total = not wording.TOTAL.isdisjoint(own) or (
             bool(own) and own[0] in wording.ALL and "other" not in own
         )
@@ -172,9 +183,12 @@ def _is_text(cells: Sequence[Cell]) -> bool:
 
 
 def _naming_column(rows: list[dict[int, Cell]]) -> int:
-    """The first, unless that only counts the rows or their goods."""
+    """The first, unless that only counts the rows or their goods, or gives their dates or codes."""
     for number in range(_MAX_NAMING_COLUMN):
-        cells = [row[number] for row in rows if number in row]
+        cells, after = ([row[n] for row in rows if n in row] for n in (number, number + 1))
+        num_keys = sum(is_day(x.text) or bool(_CODE.fullmatch(x.text)) for x in cells)
+        if 2 * num_keys > len(cells) and _is_text(after):
+            continue
         if _is_text(cells) or (cells and all(YEAR.match(cell.text) for cell in cells[:-1])):
             return number
     return 0

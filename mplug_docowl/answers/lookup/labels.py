@@ -24,10 +24,14 @@ def labelled(pages: Sequence[Page], question: Question) -> Result | None:
     # Of "the revised or final total" one name is enough.
     alternatives = {term for term, link in pairwise(question.order) if link == "or"}
     subject = asked - wording.UNLABELLED - (alternatives - wording.TOTAL_DUE - wording.PARTS)
-    if subject <= wording.TOTAL_DUE and _is_total(subject):
+    heads = [names for asks, names in wording.HEAD_OF_A_LETTER if asks.fullmatch(question.text)]
+    if heads:
+        found = [(page, pair) for page, pair in pairs if pair.label.lower() in heads[0]]
+    elif subject <= wording.TOTAL_DUE and _is_total(subject):
         found = _totals(pairs, is_due=bool(subject & wording.DUE))
     else:
         found = [(page, pair) for page, pair in pairs if _is_asked(pair.label, asked)]
+        found = found or [(page, pair) for page, pair in pairs if _is_event(pair, question)]
     if question.wants == "verdict" or len({pair.value for _, pair in found}) != 1:
         return None
     page, pair = found[-1]
@@ -48,6 +52,18 @@ def _is_asked(label: str, asked: set[str]) -> bool:
         return False
     is_said = all(credit(term, asked) for term in terms)
     return is_said and all(credit(term, terms) for term in asked - wording.UNLABELLED)
+
+
+def _is_event(pair: LabelledValue, question: Question) -> bool:
+    """As "Approved by" for "who approved the claim?", and "Cover ends" for when it does."""
+    verb, asked = set(terms_of(pair.label)), set(question.terms)
+    is_when = bool(wording.ASKS_DATE.match(question.text))
+    if not (wording.DONE.fullmatch(pair.label) and verb and verb <= asked):
+        return is_when and _is_asked(pair.label, asked)
+    if len(asked - verb - wording.UNLABELLED) > 1:
+        return False
+    is_by = pair.label.lower().endswith(" by") and not _DIGIT.search(pair.value)
+    return bool(wording.ASKS_WHO.match(question.text)) if is_by else is_when
 
 
 def _is_total(terms: set[str]) -> bool:

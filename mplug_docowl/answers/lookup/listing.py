@@ -15,22 +15,35 @@ def listing(matcher: Matcher, selection: Selection) -> Result | None:
     question = matcher.question
     if question.wants == "verdict" or not has_wanted_items(matcher, selection):
         return None
-    if selection.how == "series" and len(selection.fixed) == 1:
+    is_tally = _is_tally(matcher, selection)
+    if selection.how == "series" and len(selection.fixed) == 1 and not is_tally:
         return _column(matcher, selection)
-    if not _is_asked(matcher, selection):
+    if not (is_tally or _is_asked(matcher, selection)):
         return None
     labels = list(dict.fromkeys(item.name.cell for item in selection.items if item.name.cell))
     if not labels:
         return None
     if question.wants == "count":
         what = "rows" if selection.items[0].name.is_row else "columns"
-        test = f" with {selection.cells[0].text}" if selection.cells else ""
+        test = f" with {selection.cells[0].text}" if selection.how == "matched" else ""
         return computed(selection.cells or labels, f"count of {what}{test}", str(len(labels)))
     return Result(names_of(matcher, selection, selection.items), "quoted", labels + selection.cells)
 
 
+def _is_tally(matcher: Matcher, selection: Selection) -> bool:
+    """As in "how many times was parking charged?", of the rows that the question singles out."""
+    question, fixed = matcher.question, selection.fixed
+    if question.wants != "count" or not (asked := question.kind & wording.OCCASIONS):
+        return False
+    is_narrowed = selection.how == "series" and matcher.credits(selection.names[-1])
+    is_printed = any(asked & column.own for column in selection.facts.columns)
+    return bool(is_narrowed) and not is_printed and not any(line.is_row for line in fixed)
+
+
 def _is_asked(matcher: Matcher, selection: Selection) -> bool:
     question, facts = matcher.question, selection.facts
+    if question.wants == "count" and _names_other_figures(matcher, selection):
+        return False
     if selection.how == "matched":
         is_described = wording.HAVING.search(question.text) and facts.corner & matcher.asked.keys()
         return question.wants != "value" or bool(is_described)
@@ -48,6 +61,14 @@ def _is_asked(matcher: Matcher, selection: Selection) -> bool:
     return is_unheaded or bool(kind & (facts.caption | selection.names[0].terms))
 
 
+def _names_other_figures(matcher: Matcher, selection: Selection) -> bool:
+    """Then "how many" asks for those, and not for a count of rows."""
+    others = (x for x in selection.facts.columns if x not in selection.names)
+    return any(
+        matcher.is_well_named(x) and values_of(selection, list(x.cells.values())) for x in others
+    )
+
+
 def _column(matcher: Matcher, selection: Selection) -> Result | None:
     """As in "list the capitals"."""
     is_listed = matcher.question.wants == "list" and not wording.LISTED.isdisjoint(matcher.asked)
@@ -60,6 +81,8 @@ def has_wanted_items(matcher: Matcher, selection: Selection) -> bool:
     """Periods for "which year" and not for "which city", nor rows for what the figures count."""
     question, facts, name = matcher.question, selection.facts, selection.items[0].name
     kind = question.kind
+    if _is_tally(matcher, selection):
+        return True
     if kind & wording.TIME:
         return bool(name.period or kind & (facts.corner if name.is_row else name.terms))
     counted = kind - facts.corner - wording.LIGHT

@@ -63,12 +63,14 @@ class Matcher:
         self.asked = Counter(self.question.terms)
         self._counts = Counter(term for name in self.names for term in name.own)
         self._pairs = set(pairwise(self.question.terms))
+        quoted = self._pairs.intersection(x for name in self.names for x in pairwise(name.order))
+        self._light = wording.LIGHT - {term for pair in quoted for term in pair} | wording.FILLER
         self._credits: dict[Name, dict[str, float]] = {}
 
     def weight(self, term: str) -> float:
         rarity = math.log((len(self.names) + 1) / (self._counts[term] or 1))
         weight = 1 + rarity / math.log(len(self.names) + 2)
-        return weight * _LIGHT if term in wording.LIGHT else weight
+        return weight * _LIGHT if term in self._light else weight
 
     def credits(self, name: Name) -> dict[str, float]:
         """What each of the question's words that it has is worth there."""

@@ -1,7 +1,7 @@
 """Near misses: the table is plainly the one asked about, and lacks the period or the row."""
 
-import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
@@ -9,7 +9,7 @@ from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
-from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_of
+from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_found, terms_of
 from mplug_docowl.answers.lookup.strays import is_misnamed, strays
 from mplug_docowl.structure import Block, Page
 
@@ -97,10 +97,14 @@ def _other_row(matcher: Matcher, facts: Facts) -> set[str]:
     codes = [row.text for row in rows if row.text.isupper() and len(row.text) <= _MAX_CODE_CHARS]
     if lacking & wording.OPERATORS or any(x[0] == y[0].lower() for x in lacking for y in codes):
         return set()  # "VA" may be "Virginia"
-    is_proper = lacking <= _found(wording.PROPER, question.text)
-    is_object = len(lacking) == 1 and columns and lacking <= _found(wording.OBJECT, question.text)
-    return lacking if is_proper or is_object else set()
-
-
-def _found(pattern: re.Pattern[str], text: str) -> set[str]:
-    return set(terms_of(" ".join(pattern.findall(text))))
+    is_proper = lacking <= terms_found(wording.PROPER, question.text)
+    is_object = (
+        len(lacking) == 1 and columns and lacking <= terms_found(wording.OBJECT, question.text)
+    )
+    is_qualifier = len(lacking) == 1 and any(
+        {before} == lacking and column.own == {word}
+        for before, word in pairwise(question.order)
+        for column in columns
+    )
+    is_listed = is_qualifier and not any(row.is_total for row in rows)  # "the chemistry grade"
+    return lacking if is_proper or is_object or is_listed else set()

@@ -53,9 +53,13 @@ def _picks(matcher: Matcher, facts: Facts) -> list[_Pick]:
 
 
 def _may_join(matcher: Matcher, a: _Pick, b: _Pick, is_along: bool) -> bool:
-    """In two tables, only the period or the caption may differ."""
+    """In two tables, only the period or the caption may differ, or else only the row."""
+    if a.facts is not b.facts and is_along:
+        return (a.row.undated, a.column.undated) == (b.row.undated, b.column.undated)
     if a.facts is not b.facts:
-        return is_along and (a.row.undated, a.column.undated) == (b.row.undated, b.column.undated)
+        are_named = matcher.is_well_named(a.row) and matcher.is_well_named(b.row)
+        is_one_column = bool(a.column.own) and a.column.own == b.column.own
+        return are_named and is_one_column and a.row.own != b.row.own
     if a == b or is_percent(a.row, a.column) != is_percent(b.row, b.column):
         return False
     if is_along:

@@ -46,6 +46,8 @@ def _as_printed(term: str, known: set[str], vocabulary: list[str]) -> Sequence[s
         return [years[1], "to", str(int(years[1]) + 1)]
     if term in wording.HALVES and wording.HALVES[term][0] in known:
         return wording.HALVES[term]
+    if len(term) > 3 and f"{term}er" in known:  # "who teaches", under "Teacher"
+        return [f"{term}er"]
     if len(term) < _MIN_SLIP_CHARS or not term.isalpha():
         return [term]
     like = process.extractOne(term, vocabulary, scorer=fuzz.ratio, score_cutoff=_MIN_LIKENESS)

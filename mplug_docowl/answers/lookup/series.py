@@ -7,7 +7,8 @@ from itertools import combinations, islice
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.facts import MAX_VALUE_CHARS, PERCENTAGE, Facts, Name, is_percent
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
-from mplug_docowl.answers.lookup.spelling import is_period, terms_of
+from mplug_docowl.answers.lookup.spelling import YEAR, is_day, is_period, terms_of
+from mplug_docowl.documents.lexicon import is_numeric
 
 _Group = tuple[list[Name], frozenset[str]]  # with the question's words that single them out
 
@@ -47,13 +48,18 @@ def _series(
         is_nested = any(name.is_total for name in members[1:-1])
         for group, words in _groups(matcher, facts, members, matcher.spare(said)):
             is_every_row = bool(group) and group[0].is_row and words <= wording.EXCEPT
-            if len(group) < 2 or (is_every_row and fixed and facts.table.section_rows):
+            is_one = len(group) == len(fixed) == 1 and len(words) > 1 and words <= facts.words
+            if (len(group) < 2 and not is_one) or (
+                is_every_row and fixed and facts.table.section_rows
+            ):
                 continue  # the rows of several sections are seldom of one kind
             shared = Name(groups=words | frozenset.intersection(*(name.terms for name in group)))
             names = (*said, shared, PERCENTAGE) if has_percents else (*said, shared)
             items = tuple(Item(name, tuple(name.cells[line] for line in fixed)) for name in group)
             doubt = _UNSURE_LEVEL if is_every_row and is_nested else ""
-            yield Selection("series", (facts,), items, tuple(fixed), names, doubt)
+            yield Selection(
+                "named" if is_one else "series", (facts,), items, tuple(fixed), names, doubt
+            )
 
 
 def _groups(
@@ -75,12 +81,23 @@ def _groups(
         return
     yield parts, frozenset()
     yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
-    if parts[0].is_row and (words := frozenset(spare & facts.words - wording.LIGHT)):
-        yield [row for row in parts if _has_value(row, words)], words
+    if parts[0].is_row:
+        yield from _filtered(
+            parts, spare & facts.words - wording.LIGHT - wording.TOTAL, set(matcher.asked)
+        )
 
 
-def _has_value(row: Name, words: frozenset[str]) -> bool:
-    return any(words == set(terms_of(cell.text)) for cell in row.cells.values())
+def _filtered(rows: list[Name], values: set[str], asked: set[str]) -> Iterator[_Group]:
+    """Those whose cells have all the values that are asked for, and those that share a name."""
+
+    def has_values(row: Name) -> bool:
+        cells = (set(terms_of(cell.text)) for cell in row.cells.values())
+        return values == set().union(*(terms for terms in cells if terms <= values))
+
+    if values:
+        yield list(filter(has_values, rows)), frozenset(values)
+    for own in dict.fromkeys(x.own for x in rows if x.own and x.own <= asked and not x.section):
+        yield [row for row in rows if row.own == own], own
 
 
 def _narrowed(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterator[_Group]:
@@ -110,9 +127,11 @@ def by_value(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
     found: dict[tuple[Name, tuple[str, ...]], list[Name]] = defaultdict(list)
     for row in facts.rows:
         for column, cell in row.cells.items():
-            if len(cell.text) > MAX_VALUE_CHARS or row.is_total:
+            if len(cell.text) > MAX_VALUE_CHARS or (row.is_total and is_numeric(cell.text)):
                 continue
             value = tuple(term for term in terms_of(cell.text) if term != "percent")
+            if is_day(cell.text) and not any(map(YEAR.fullmatch, matcher.asked)):
+                value = tuple(term for term in value if not YEAR.fullmatch(term))
             if cell.text.lower() == "yes" and not is_denied and matcher.is_named(column):
                 found[column, ()].append(row)  # as in "which have a garden?"
             elif not wording.FILLER.issuperset(value) and all(x in matcher.asked for x in value):
@@ -131,6 +150,11 @@ def _means_a_column(matcher: Matcher, facts: Facts, column: Name) -> bool:
     return bool(kind & (wording.TIME | column.own | facts.caption))
 
 
+def _is_asked_for(matcher: Matcher, column: Name) -> bool:
+    is_cost = not wording.OUTGOING.isdisjoint(matcher.credits(column))
+    return is_cost or matcher.share(column) > _NEARLY_ALL
+
+
 def _matched(
     matcher: Matcher, facts: Facts, line: Name, members: Sequence[Name], value: Name
 ) -> Iterator[Selection]:
@@ -143,9 +167,11 @@ def _matched(
     items = tuple(Item(name, (name.cells[line],)) for name in members)
     doubt = "" if is_named or is_side_said or len(facts.columns) == 1 else _UNSURE_SIDE
     yield Selection("matched", (facts,), items, (line,), tuple(names), doubt)
-    if not line.is_row and len(members) == 1:
-        row = members[0]
-        others = [x for x in row.cells if x is not line and matcher.share(x) > _NEARLY_ALL]
+    named = members if len(members) == 1 else list(filter(matcher.is_well_named, members))
+    if not line.is_row and len(named) == 1:
+        row = named[0]
+        names += [row] * (len(members) > 1 or matcher.is_well_named(row))
+        others = [x for x in row.cells if x is not line and _is_asked_for(matcher, x)]
         for other in matcher.best(others, _MAX_NAMED):
             item = Item(row, (row.cells[other],))
             yield Selection("named", (facts,), (item,), (other,), (*names, other))

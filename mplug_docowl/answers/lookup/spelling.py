@@ -34,6 +34,10 @@ def terms_of(text: str) -> list[str]:
     return [token for token in tokens(text) if token not in wording.LINKS]
 
 
+def terms_found(pattern: re.Pattern[str], text: str) -> set[str]:
+    return set(terms_of(" ".join(pattern.findall(text))))
+
+
 def _two_years(match: re.Match[str]) -> str:
     """Two that follow each other are one term; others are the ends of a range."""
     first, last = match[1], match[2]
@@ -46,6 +50,8 @@ def _two_years(match: re.Match[str]) -> str:
 def _spelt(word: str) -> tuple[str, ...]:
     if word[0].isdigit():
         digits = re.sub(_GROUPED, lambda match: re.sub(r"\D", "", match[0]), word, count=1)
+        if re.fullmatch(r"0[1-9]", word):  # a day or a month
+            return (word[1],)
         plain = (word if word[0] == "0" else digits).replace(",", ".").replace("~", "-").lower()
         return (plain.rstrip("0").rstrip(".") or "0" if "." in plain else plain,)
     plain = wording.SPELLINGS.get(word.lower(), word.lower())
@@ -57,6 +63,12 @@ def _spelt(word: str) -> tuple[str, ...]:
 
 def is_period(term: str) -> bool:
     return _PERIOD.fullmatch(term) is not None
+
+
+def is_day(text: str) -> bool:
+    """As "9 Oct" or "October 9, 2026" is."""
+    shapes = sorted(map(shape, terms_of(text)))
+    return shapes in (["0", "month"], ["0", "month", "year"])
 
 
 def period(terms: Iterable[str]) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from mplug_docowl.answers.notation import Notation
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.documents.parsing import assemble
 from mplug_docowl.retrieval.ranking import Ranking
-from mplug_docowl.structure import Page
+from mplug_docowl.structure import Page, Table
 
 _PAGES_TRIED, _MAX_PAGES = 2, 30
 _MAX_QUESTION_CHARS, _MAX_CELLS, _MAX_CONTEXT_CHARS = 300, 20_000, 300
@@ -80,7 +80,8 @@ def answer_from(
     matcher = Matcher(tables, alone)
     by_table = neighbour(matcher) or _from_tables(matcher, pages)
     if by_label and by_table and by_table.is_whole and by_table.basis == "quoted":
-        return by_label if by_label.answer == by_table.answer else None
+        is_labelled = by_table.cells[0].box in {x.box for page in pages for x in page.values}
+        return by_label if is_labelled or by_label.answer == by_table.answer else None
     return by_label or by_table
 
 
@@ -93,7 +94,8 @@ def _from_tables(matcher: Matcher, pages: Sequence[Page]) -> Result | None:
 
 def _tables(pages: Sequence[Page], locale: str | None) -> list[Facts]:
     """None of them, if they are too large to search."""
-    tables = [table for table in assemble(pages).tables if table.cells]
+    labels = {pair.label for page in pages for pair in page.values}
+    tables = [x for x in assemble(pages).tables if x.cells and not _is_form(x, labels)]
     if not 0 < sum(len(table.cells) for table in tables) < _MAX_CELLS:
         return []
     context = {page.number: _context(page) for page in pages}
@@ -102,6 +104,12 @@ def _tables(pages: Sequence[Page], locale: str | None) -> list[Facts]:
     for facts in found:
         outline(facts)
     return found
+
+
+def _is_form(table: Table, labels: set[str]) -> bool:
+    """Its third column has labels again, so a row's cells have nothing to do with each other."""
+    third = {cell.text.rstrip(":") for cell in table.cells if cell.column == 2}
+    return not table.num_heading_rows and bool(third) and third <= labels
 
 
 def _context(page: Page) -> frozenset[str]:

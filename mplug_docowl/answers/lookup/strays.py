@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, around, credit
-from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_of
+from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_found, terms_of
 
 _MAX_STRAY, _MAX_STRAY_IF_VAGUE = 0.5, 0.25  # of the question's weight
 _HARMLESS = wording.LIGHT - wording.OPERATORS | wording.TOTAL
@@ -46,6 +46,10 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
         return False
     if _narrows_a_total(matcher, selection, stray):
         return False
+    text = matcher.question.text
+    places = terms_found(wording.PROPER, text) & terms_found(wording.OBJECT, text)
+    if selection.how == "series" and stray & places and selection.facts.words:
+        return False  # "in Paris" would single out some rows, if any had it
     if any(not term.isalpha() or shape(term) in selection.facts.period_shapes for term in stray):
         return False
     allowed = _allowance(matcher, selection) * sum(map(matcher.weight, matcher.asked))

@@ -64,10 +64,13 @@ OR_MORE = _stems("more over above older least plus")  # as in "65+"
 VERDICTS = ("yes", "no")
 TABLE, COLUMN, SECTION = _stems("table"), _stems("column"), _stems("section")
 ROWS = _stems("rows entries items lines categories records")
+OCCASIONS = _stems("times payments transactions purchases")
 LISTED = _stems("list table shown appear cover include name")
 QUANTITY = _stems("value amount figure number count total level percent share rate price cost")
 TICKED = _stems("ticked checked selected marked chosen crossed")
 BOXES = _stems("box checkbox option")
+MONEY = _stems("dollars euros pounds yen rupees thousands millions billions usd eur gbp")
+OUTGOING = _stems("spend spent cost")
 PAPERS = _stems("receipt invoice bill form letter memo memorandum statement field written note")
 DUE, PAYABLE, DATE = _stems("due payable"), _stems("total payable"), _stems("date")
 TAX, INCLUDING = _stems("tax vat gst"), _stems("including incl inclusive after")
@@ -96,7 +99,7 @@ LIGHT = FILLER | _stems(
 )
 """Nor do these, though a page that lacks them may be about something else."""
 
-UNLABELLED = PAPERS | FILLER - _stems("number period year ending") | _stems("name")
+UNLABELLED = PAPERS | FILLER - _stems("number period year ending") | _stems("name need am my must")
 """What a question may have beside a label, and still ask for that label's value."""
 
 UNPRINTED = _stems(
@@ -130,6 +133,8 @@ _ALIKE = (
     "deviation dev",
     "total altogether overall combined sum together",
     "phone telephone tel",
+    "pay paid payment",
+    "doctor physician",
 )
 ALIKE = {stem: _stems(group) - {stem} for group in _ALIKE for stem in _stems(group)}
 
@@ -143,6 +148,7 @@ SPELLINGS = (
     | _ORDINALS
     | {"percentage": "percent", "percentages": "percent", "pct": "percent", "sept": "sep"}
     | {"vs": "versus", "amt": "amount", "until": "through", "thru": "through", "fy": "fiscal"}
+    | {"ref": "reference", "acct": "account", "dept": "department"}
 )
 """One spelling for a word, in questions and tables alike."""
 
@@ -150,9 +156,12 @@ PHRASES = [
     (_pattern(source), f" {plain} ")
     for source, plain in (
         (r"%|\bper cent\b", "percent"),
-        (r"#|\bn[or]\.|\bn ?=", "number"),
+        (r"#|\bn[or]\.|(?<=\w{3} )no$|\bn ?=", "number"),
         (r"n['\u2019]t\b", "not"),
         (r"\bfy(?=\d)", "fiscal"),
+        (r"\bd\.?o\.?b\b", "date of birth"),
+        (r"\bytd\b|\bso far this year\b", "year to date"),
+        (r"\btake[ -]home\b", "net"),
         (r"\b(?:first|1st) half\b", "h1"),
         (r"\b(?:second|2nd) half\b", "h2"),
         *(
@@ -180,11 +189,34 @@ IDIOMS = [
         (r"\b(?:ranks?|ranked|c[ao]mes?) (first|second|third|fourth|fifth)\b", r"is \1 highest"),
         (r"\bgrowth rate\b|\brate of (?:growth|change|increase)\b", "percent growth"),
         (r"\bother than\b", "except"),
+        (r"\b(?:does|did) (?:each|one|a single|an?) (.{1,40}?) cost\b", r"is the \1 unit price"),
         (r" \+ ", " plus "),
     )
 ]
 """Plainer words for what only a question says."""
 
+_PAPER = r"(?:th(?:is|e) )?(?:memo\w*|letter|e-?mail|fax|message|note|document)"
+HEAD_OF_A_LETTER = [
+    (_pattern(rf"\W*(?:{source})(?: (?:of|in|on) {_PAPER})?\W*"), labels.split("|"))
+    for source, labels in (
+        (
+            rf"who(?: is|'s| was) {_PAPER} from|(?:from whom is|who sent|who wrote) {_PAPER}"
+            r"|who (?:is|was) the (?:sender|author)",
+            "from|sender",
+        ),
+        (
+            rf"(?:to )?whom? (?:is|was) {_PAPER} (?:for|to|(?:addressed|sent|written)(?: to)?)"
+            r"|who (?:is|was) the (?:recipient|addressee|receiver)",
+            "to",
+        ),
+        (r"who (?:is|was|are|were) (?:copied|cc\W?e?d|(?:in|on) (?:the )?(?:cc|copy))", "cc|copy"),
+        (rf"what(?: is|'s| was) (?:{_PAPER} about|the (?:subject|topic))", "subject|re|subj"),
+    )
+]
+"""Questions for the lines whose labels are too small to be matched as words."""
+
+SPENDING = _pattern(r"(?:paid|money|payments?) out\b|(?:debit|withdrawal|charge)s?\b|amount\W*$")
+DONE = _pattern(r"(?:\w+ed|sent|paid)(?: (?:by|on|at))?")
 FOLLOW_UP = _pattern(r"^\W*(?:and|(?:what|how) about|(?:the )?same for|now for)\b")
 FRAGMENT = _pattern(r"(?:(?:in|for) )?\w+(?: \w+)?\?")
 OWN_QUESTION = _pattern(r"\W*(?:wh\w+|how \w+) .*\b(?:is|are|was|were|did|does|ha[sd])\b")
@@ -203,8 +235,10 @@ PROPER = re.compile(r"(?<= )[A-Z]\w+\b(?!['\u2019]s)")
 OBJECT = _pattern(r"\b(?:of|for|from|with|in) (?:the )?(\w+)")
 UNTICKED = _pattern(r"\b(?:not|un(?:tick|check|select|mark)ed)\b")
 ASKS_COUNT = _pattern(r"\bhow many\b|^\W*count\b|\bnumber of\b")
+ASKS_HOW_MANY = _pattern(r"\bhow many\b")
 ASKS_AMOUNT = _pattern(r"\bhow (?:much|many)\b")
 ASKS_LIST = _pattern(r"^\W*(?:list|name|enumerate)\b|^\W*what are\b")
+ASKS_WHO = _pattern(r"^\W*(?:who|by whom)\b")
 ASKS_DATE = _pattern(r"^\W*when\b|\bwhat date\b")
 ASKS_NAME = _pattern(
     r"(?:^\W*(?:\w+ )?|[,:] (?:\w+ )?|\b(?:in|for|to|by|from|under) )(?:which|who|where|when)\b"
