@@ -372,6 +372,37 @@ def test_a_statement_of_account_is_no_bill_and_keeps_its_fees():
     assert fill(vendor=TEXT, date=DATE) == [MODEL, MODEL]
 
 
+def test_an_entry_that_is_called_a_total_does_not_end_its_table():
+    fill = Filling("""
+        Test                 Result    Units      Flag
+        Glucose              6.4       mmol/L     High
+        Total cholesterol    5.9       mmol/L     High
+        Creatinine           88        umol/L     Normal
+    """)
+    assert [name for name, _ in fill.rows(array(test=TEXT, result=NUMBER))] == [
+        "Glucose",
+        "Total cholesterol",
+        "Creatinine",
+    ]
+
+
+def test_an_array_is_taken_from_the_table_of_its_name_and_a_guessed_column_is_marked():
+    fill = Filling("""
+        Earnings        This period    Year to date
+        Basic pay       2,480.00       19,840.00
+        Overtime        279.00         1,116.00
+
+
+        Deductions      This period    Year to date
+        Income tax      372.20         2,605.20
+        Pension         145.45         1,070.30
+    """)
+    (rows,) = fill(deductions=array(name=TEXT, amount=NUMBER))
+    assert rows == [{"name": "Income tax", "amount": 372.2}, {"name": "Pension", "amount": 145.45}]
+    support = fill.supports["/deductions/0/amount"]
+    assert "This period" in support.review[0] and support.confidence < 0.9
+
+
 def test_a_heading_over_several_columns_belongs_to_the_cells_that_start_under_it():
     def draw(canvas):
         canvas.table(114, [("Part", "", "Weight"), ("Bolt", "", "12"), ("Nut", "", "4")], xs)

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from mplug_docowl.answers.fields import Field
+from mplug_docowl.answers.filling.boxes import from_boxes
 from mplug_docowl.answers.lookup.stage import answer_from
 from tests.pages import digital, pdf, tables
 
@@ -280,6 +282,7 @@ def test_a_labelled_value_is_copied_with_its_own_box(question, answer):
         ("Who approved the claim?", "T. Oyelaran"),
         ("When does the cover end?", "31 December 2027"),
         ("What is the date of birth?", "14 Feb 1971"),
+        ("What is the reference number?", "MD/5521"),
         ("How much is the cover?", None),
     ],
 )
@@ -291,6 +294,7 @@ def test_a_label_is_found_in_the_words_that_people_ask_with(question, answer):
         ("Approved by:", "T. Oyelaran"),
         ("Cover ends:", "31 December 2027"),
         ("DOB:", "14 Feb 1971"),
+        ("Our ref:", "MD/5521"),
     )
     result = ask(page, question)
     assert (result and result.answer) == answer
@@ -344,6 +348,33 @@ def test_ticks_say_which_and_whether():
     page = digital(pdf(draw))
     assert ask(page, "Which seat class is ticked?").answer == "Business"
     assert ask(page, "Is sleeper ticked?").answer == "No"
+
+
+def test_boxes_in_a_line_belong_to_the_words_before_them():
+    def draw(canvas):
+        canvas.put(60, 100, "Type of permit: \u2610 Visitor \u2612 Resident", font="DejaVu")
+        canvas.put(60, 116, "Do you hold a disabled badge? \u2610 Yes \u2612 No", font="DejaVu")
+        canvas.put(60, 132, "Do you own a garage? \u2612 Yes \u2610 No", font="DejaVu")
+
+    page = digital(pdf(draw))
+    assert ask(page, "Which type of permit is requested?").answer == "Resident"
+    assert ask(page, "Does the applicant hold a disabled badge?").answer == "No"
+    assert ask(page, "Does she own a garage?").answer == "Yes"
+    assert ask(page, "Does she own a bicycle?") is None
+    for schema, value in (({"enum": ["visitor", "resident"]}, "resident"), ({}, None)):
+        filled = from_boxes([page], Field(("kind",), schema))
+        assert (filled and filled.value) == value
+    assert from_boxes([page], Field(("disabled_badge",), {"type": "boolean"})).value is False
+
+
+def test_a_label_needs_no_colon_before_a_line_to_write_on():
+    def draw(canvas):
+        canvas.table(100, [("Surname", "Whitlock", "Email address")], (60, 130, 300))
+        canvas.lines([(125, 689, 280, 689), (390, 689, 540, 689)])
+
+    page = digital(pdf(draw))
+    assert ask(page, "What is the surname?").answer == "Whitlock"
+    assert ask(page, "What is the email?").basis == "none"
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -6,6 +6,7 @@ import re
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling.record import Source
 from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.answers.lookup import phrasing
 from mplug_docowl.answers.reply import Reply
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.retrieval.ranking import Ranking
@@ -32,6 +33,8 @@ async def from_bill(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply 
         return None
     source = await Source.read(inquiry, Source.pages_for(inquiry, ranking))
     reply = await asyncio.to_thread(source.answer, Field((subject,), {"description": subject}))
+    if reply and phrasing.ASKS_WHO.match(question) and re.fullmatch(r"\S*\d\S*", reply.text):
+        return None
     if reply:
         inquiry.pages_read.update({PageRef(source.file, x.number): None for x in source.pages})
     return reply
@@ -42,4 +45,5 @@ def _subject(question: str) -> str | None:
         if re.fullmatch(pattern, question, re.IGNORECASE):
             return subject
     match = _THING.fullmatch(re.sub(r"(?<=the )(\w+)['\u2019]s\b", r"\1", question))
-    return match[1].lower() if match else None
+    is_a_bill = match and re.search(r"(?i)\b(?:bill|invoice|receipt)$", match[1])  # and no field
+    return match[1].lower() if match and not is_a_bill else None

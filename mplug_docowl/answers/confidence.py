@@ -22,6 +22,7 @@ WEIGHTS = {
     "unworked": -1.0,
     "copied": 3.52,
     "clear": 1.35,
+    "flagged": -1.5,
     "checked": 1.55,
     "computed": -0.39,
     "spanned": -0.66,
@@ -50,6 +51,7 @@ class Signs:
     unworked: float = 0.0  # 1 if it takes a calculation or a comparison, and none was made
     copied: float = 0.0  # 1 if it came from the structure, with no model
     clear: float = 0.0  # 1 if nothing else there had a claim, and nothing is left to review
+    flagged: float = 0.0  # 1 if something is
     checked: float = 0.0  # 1 if a sum or a check digit bears it out
     computed: float = 0.0  # 1 if it takes several values, and the right operation
     spanned: float = 0.0  # 1 if the span model chose it
@@ -62,15 +64,14 @@ class Signs:
 
     @classmethod
     def of_copy(
-        cls,
-        is_clear: bool,
-        pages: Iterable[Page],
-        evidence: Sequence[Evidence],
-        is_checked: bool = False,
+        cls, pages: Iterable[Page], evidence: Sequence[Evidence], is_clear: bool, review: list[str]
     ) -> "Signs":
-        doubt, is_computed = ocr_doubt(pages, evidence), len(evidence) > 1
         return cls(
-            copied=1, clear=is_clear, checked=is_checked, computed=is_computed, ocr_doubt=doubt
+            copied=1,
+            clear=is_clear and not review,
+            flagged=bool(review),
+            computed=len(evidence) > 1,
+            ocr_doubt=ocr_doubt(pages, evidence),
         )
 
     @classmethod

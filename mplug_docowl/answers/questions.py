@@ -65,8 +65,7 @@ async def _from_structure(inquiry: Inquiry, ranking: Ranking, question: str) -> 
     (result, pages), file = found, ranking.pages[0].file
     inquiry.pages_read.update({PageRef(file, page.number): None for page in pages})
     evidence = [PageRef(file, cell.page).evidence(cell.box, cell.text) for cell in result.cells]
-    is_clear = result.is_whole and not result.review
-    signs = await asyncio.to_thread(Signs.of_copy, is_clear, pages, evidence)
+    signs = await asyncio.to_thread(Signs.of_copy, pages, evidence, result.is_whole, result.review)
     text = (inquiry.request.task == "explain" and result.calculation) or result.answer
     return Reply(text, result.basis, evidence, signs, result.review, result.calculation)
 

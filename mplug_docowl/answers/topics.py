@@ -4,7 +4,7 @@ import re
 
 from bm25s import stopwords
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.retrieval.terms import gist
 
 _SAMPLE_CHARS = 20_000
@@ -38,7 +38,7 @@ def is_open(question: str) -> bool:
 def is_follow_up(question: str) -> bool:
     """Whether it leans on the question before it."""
     is_fragment = len(question.split()) <= _FRAGMENT_WORDS and not re.match(r"\w+ is", question)
-    return bool(wording.FOLLOW_UP.match(question) or _POINTS_BACK.search(question) or is_fragment)
+    return bool(phrasing.FOLLOW_UP.match(question) or _POINTS_BACK.search(question) or is_fragment)
 
 
 def is_about_looks(question: str) -> bool:

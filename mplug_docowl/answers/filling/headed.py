@@ -54,6 +54,22 @@ class Headed:
     def columns_of(self, concept: str) -> list[int]:
         return [column for column, own in self.concepts.items() if own == concept]
 
+    def is_titled(self, name: str) -> bool:
+        """As "Deductions" is, in its caption or over its first column."""
+        wanted, first = set(terms(name)), self.headings.get(min(self.headings, default=0), "")
+        is_telling = UNKNOWN in tags_of(name) and bool(wanted)
+        return is_telling and wanted in (set(terms(self.caption)), set(terms(first)))
+
+    def guesses(self, fields: Sequence[Field], taken: dict[str, int]) -> dict[str, int]:
+        """For fields that no heading names: the first column for a text, the next for a number."""
+        left = [field for field in fields if field.path[-1] not in taken]
+        first, *others = sorted(self.headings) or [0]
+        others = [column for column in others if column not in taken.values()]
+        texts = [x.path[-1] for x in left if x.kind == "string" and "format" not in x.schema]
+        numbers = [x.path[-1] for x in left if x.kind in ("number", "integer")]
+        guessed = {texts[0]: first} if len(texts) == 1 and first not in taken.values() else {}
+        return guessed | ({numbers[0]: others[0]} if len(numbers) == 1 and others else {})
+
     def match(self, fields: Sequence[Field]) -> dict[str, int]:
         """Each field's column, by the field's name. A column serves one field."""
         # Of two that fit alike, the later is the line's final amount.

@@ -41,20 +41,36 @@ class Items:
 
 
 def items_from(
-    tables: Sequence[Headed], properties: Sequence[Field], totals: set[Decimal], notation: Notation
+    tables: Sequence[Headed],
+    properties: Sequence[Field],
+    totals: set[Decimal],
+    notation: Notation,
+    may_guess: bool = False,
 ) -> Items | None:
     """From the table that matches best. `totals` are what a bill's lines may add up to."""
     found = []
     for table in tables:
         columns = table.match(properties)
+        guessed = table.guesses(properties, columns) if may_guess else {}
+        columns |= guessed
         concepts = {table.concepts[column] for column in columns.values()}
         if 2 * len(columns) > len(properties) or concepts >= _LINE:
             copier = _Copier(table, columns, properties, notation)
             found.append(copier.items(body_rows(table), totals))
+            _mark_guesses(found[-1], table, guessed)
             if found[-1].adds_up is False:  # a row may only have looked like a sum
                 wider = copier.items(body_rows(table, keeps_doubtful=True), totals)
                 found += [wider] if wider.adds_up else []
     return max((items for items in found if items.rows), key=Items.merit, default=None)
+
+
+def _mark_guesses(items: Items, table: Headed, guessed: dict[str, int]) -> None:
+    for name, column in guessed.items():
+        if column != min(table.headings) and len(table.headings) > items.num_columns:
+            for filled in (row[name] for row in items.rows if name in row):
+                filled.review.append(
+                    f'no heading has its name, so "{table.headings[column]}" is taken'
+                )
 
 
 def body_rows(table: Headed, keeps_doubtful: bool = False) -> Iterator[Cells]:
@@ -66,7 +82,8 @@ def body_rows(table: Headed, keeps_doubtful: bool = False) -> Iterator[Cells]:
         if len(cells) > 1 and all(folded(x.text) in headings for x in cells.values()):
             continue
         is_counted = any(x in cells and _COUNT.match(cells[x].text) for x in counts)
-        if is_counted or keeps_doubtful:
+        is_described = len(cells) > 3 and len(_labels(cells, table.is_ocr)) > 1  # as no sum is
+        if is_counted or is_described or keeps_doubtful:
             sums = _plain_sums(cells, table.is_ocr)
         else:
             sums = _possible_sums(cells, table.is_ocr, is_priced=bool(counts))

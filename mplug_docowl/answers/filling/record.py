@@ -8,6 +8,7 @@ from functools import cached_property
 from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.fields import Field, item_fields
 from mplug_docowl.answers.filling.bill import Bill
+from mplug_docowl.answers.filling.boxes import from_boxes
 from mplug_docowl.answers.filling.filled import Filled, typed
 from mplug_docowl.answers.filling.headed import Headed
 from mplug_docowl.answers.filling.items import BAD_SUM, Items, items_from
@@ -62,7 +63,8 @@ class Source:
         if field.kind == "array":
             properties = item_fields(field)
             return self._objects(field, properties) if properties else self._values(field)
-        filled = None if self._is_prose else self._scalars.fill(field)
+        filled = from_boxes(self.pages, field)
+        filled = filled or (None if self._is_prose else self._scalars.fill(field))
         return (filled.value, {field.pointer: self._support(filled)}) if filled else None
 
     def answer(self, field: Field) -> Reply | None:
@@ -116,6 +118,9 @@ class Source:
         return value, {field.pointer: whole} | cells
 
     def _items(self, field: Field, properties: list[Field]) -> Items | None:
+        titled = [x for x in self._tables if x.is_titled(field.label)]
+        if items := items_from(titled, properties, set(), self.notation, may_guess=True):
+            return items
         if tags_of(field.label) & _NOT_LINES:
             others = [x for x in self._tables if not x.columns_of("quantity")]
             return items_from(others, properties, set(), self.notation)
@@ -148,8 +153,8 @@ class Source:
         evidence = [PageRef(self.file, x.page).evidence(x.box, x.text) for x in filled.places]
         if not any(place.text for place in filled.places):
             return replace(NOT_THERE, evidence=evidence)
-        is_clear = filled.is_clear and not filled.review
-        signs = Signs.of_copy(is_clear, self.pages, evidence, filled.is_checked)
+        signs = Signs.of_copy(self.pages, evidence, filled.is_clear, filled.review)
+        signs = replace(signs, checked=filled.is_checked)
         if len(evidence) == 1:
             return Reply(evidence[0].text, "quoted", evidence, signs, filled.review)
         working = f"{' + '.join(place.text for place in evidence)} = {filled.value}"
@@ -166,5 +171,5 @@ def _together(cells: Iterable[FieldSupport], review: list[str]) -> FieldSupport:
     reasons = dict.fromkeys(reason for part in parts for reason in part.review)
     confidence = min(part.confidence for part in parts)
     if review:  # a row may be missing, whatever holds for the others
-        confidence = min(confidence, Signs(copied=1).confidence)
+        confidence = min(confidence, Signs(copied=1, flagged=1).confidence)
     return FieldSupport(confidence, evidence, "quoted", [*reasons, *review])

@@ -18,6 +18,7 @@ from mplug_docowl.structure import Page
 
 BAD_IBAN = "the IBAN's check digits do not hold"
 
+_SHARED = "its label stands before several amounts"
 _ALIKE = {"due": "total", "paid": "total", "subtotal": "total", "net": "total"}
 
 
@@ -77,6 +78,8 @@ class Scalars:
         if filled:
             filled.is_checked = choice.is_checked
             filled.review += choice.review
+            is_one_of_several = choice.parts[0].pair.is_shared and not choice.is_checked
+            filled.review += [_SHARED] * is_one_of_several
         return filled
 
     def _by_own_label(self, field: Field) -> Filled | None:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Literal
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.spelling import is_period, terms_of, tokens
 from mplug_docowl.protocol import Basis
 from mplug_docowl.structure import Cell
@@ -60,7 +60,7 @@ class Question:
     @classmethod
     def of(cls, text: str) -> "Question":
         text = " ".join(text.split())
-        for idiom, plain in wording.IDIOMS:
+        for idiom, plain in phrasing.IDIOMS:
             text = idiom.sub(plain, text)
         wants = _wanted(text)
         kind = _kind(text) if wants in ("count", "name", "list") else frozenset()
@@ -103,26 +103,26 @@ class Question:
 
 
 def _wanted(text: str) -> Wanted:
-    if wording.YES_OR_NO.match(text):
+    if phrasing.YES_OR_NO.match(text):
         terms = set(tokens(text))
         is_either_way = terms & wording.UP and terms & wording.DOWN
         is_choice = "or" in terms and terms & wording.RANKS and not is_either_way
         return "name" if is_choice else "verdict"
-    if wording.ASKS_AMOUNT.search(text):
-        return "count" if wording.ASKS_COUNT.search(text) else "value"
-    if wording.ASKS_NAME.search(text):
+    if phrasing.ASKS_AMOUNT.search(text):
+        return "count" if phrasing.ASKS_COUNT.search(text) else "value"
+    if phrasing.ASKS_NAME.search(text):
         return "name"
-    if wording.ASKS_COUNT.search(text):
+    if phrasing.ASKS_COUNT.search(text):
         return "count"
-    return "list" if wording.ASKS_LIST.search(text) else "value"
+    return "list" if phrasing.ASKS_LIST.search(text) else "value"
 
 
 def _kind(text: str) -> frozenset[str]:
-    if wording.ASKS_DATE.match(text):
+    if phrasing.ASKS_DATE.match(text):
         return wording.DATE
-    if not (start := wording.KIND.search(text)):
+    if not (start := phrasing.KIND.search(text)):
         return frozenset()
-    phrase = wording.KIND_ENDS.split(text[start.end() :], maxsplit=1)[0]
+    phrase = phrasing.KIND_ENDS.split(text[start.end() :], maxsplit=1)[0]
     phrase = _AFTER_A_PLURAL.split(phrase, maxsplit=1)[0]
     nouns = [term for term in terms_of(phrase) if term.isalpha() and term not in wording.OPERATORS]
     return frozenset(nouns[:_MAX_KIND_TERMS])
@@ -130,7 +130,7 @@ def _kind(text: str) -> frozenset[str]:
 
 def _limit(text: str) -> Limit | None:
     text = re.sub(r"\w+", lambda word: wording.NUMERALS.get(word[0], word[0]), text)
-    for pattern, signs in wording.LIMITS:
+    for pattern, signs in phrasing.LIMITS:
         if match := pattern.search(text):
             figures, scale = match.groups()[::2], (match.groups()[-1] or "").lower()
             digits = [_THOUSANDS.sub("", x.rstrip(".,")).replace(",", ".") for x in figures]
@@ -138,7 +138,7 @@ def _limit(text: str) -> Limit | None:
                 return None
             bounds = tuple(zip(signs, map(Decimal, digits), strict=True))
             return Limit(bounds, scale, frozenset(terms_of(match[0])))
-    for word, sign in wording.SIGNS.items():
+    for word, sign in phrasing.SIGNS.items():
         if word in text.lower():
             return Limit(((sign, Decimal()),), "", frozenset(terms_of(word)))
     return None

@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 from decimal import Decimal
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.decimals import figure, operand, written
 from mplug_docowl.answers.lookup.facts import PERCENTAGE, Name, is_percent
@@ -68,7 +68,7 @@ def change(matcher: Matcher, selection: Selection) -> Result | None:
     working = f"{operand(left)} - {operand(right)}"
     is_relative = bool(spare & wording.PERCENT) and not spare & wording.POINTS
     if PERCENTAGE in selection.names:  # percentages differ by points, unless it says otherwise
-        is_relative &= bool(wording.RELATIVE.search(question.text))
+        is_relative &= bool(phrasing.RELATIVE.search(question.text))
     if not is_relative:
         return computed(selection.cells, working, written(left - right))
     if not old:
@@ -105,7 +105,7 @@ def share(matcher: Matcher, selection: Selection) -> Result | None:
         parts, wholes = selection.cells, _whole(names, selection.fixed[0], following)
     elif len(values := values_of(selection, selection.cells)) == 2:
         is_whole_first = abs(values[0]) > abs(values[1])
-        if wording.AS_A_SHARE.search(matcher.question.text):  # this one may be over 100%
+        if phrasing.AS_A_SHARE.search(matcher.question.text):  # this one may be over 100%
             is_whole_first = False
         first, second = selection.cells
         parts, wholes = ([second], [first]) if is_whole_first else ([first], [second])
@@ -175,7 +175,9 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
             return False  # "sum" asks for one, and does not name the printed total as a part
         if question.span or (has_their_total and (len(names) > 2 or not is_said)):
             return False  # a span means the periods between its ends as well
-        is_amount = bool(wording.ASKS_AMOUNT.search(question.text)) or PERCENTAGE in selection.names
+        is_amount = (
+            bool(phrasing.ASKS_AMOUNT.search(question.text)) or PERCENTAGE in selection.names
+        )
         return bool(spare & wording.AGGREGATES) or (is_amount and _are_added(matcher, names))
     counted = question.kind - wording.LIGHT
     if question.wants == "count" and counted and counted <= selection.facts.corner:
@@ -186,11 +188,14 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
     )
     if question.wants == "count":  # "how many were ordered", under "Ordered"
         subject.update(*(line.own for line in selection.fixed if matcher.is_well_named(line)))
-    is_of_all = wording.ASKS_AMOUNT.search(question.text) and spare & {
+    is_of_all = phrasing.ASKS_AMOUNT.search(question.text) and spare & {
         *wording.ALL,
         str(len(names)),
     }
-    is_spent = any(line.notes >= wording.OUTGOING for line in selection.fixed)
+    columns = [line for line in selection.fixed[:1] if not line.is_row]
+    is_spent = any(
+        x.notes >= wording.OUTGOING or (x.is_total and names[0].section) for x in columns
+    )
     is_narrowed = matcher.credits(selection.names[-1]) and not spare & wording.OPERATORS
     is_of_some = is_spent and is_narrowed and question.wants == "value"  # "how much on travel?"
     return bool(is_said or (subject and (spare & wording.TOTAL or is_of_all or is_of_some)))

@@ -2,7 +2,7 @@
 
 import re
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
 from mplug_docowl.answers.lookup.spelling import is_day
@@ -49,11 +49,13 @@ def could_answer(question: Question, text: str, is_headed: bool) -> bool:
     if NO_VALUE.fullmatch(text):
         return question.wants != "name"
     is_name = question.wants == "name"
-    if wording.ASKS_DATE.search(question.text) or (is_name and question.kind & wording.TIME):
+    if phrasing.ASKS_DATE.search(question.text) or (is_name and question.kind & wording.TIME):
         return bool(_DATE_OR_TIME.search(text))
     if is_name:
-        return is_headed or not is_numeric(text) or not wording.NEVER_A_FIGURE.search(question.text)
-    if wording.ASKS_HOW_MANY.search(question.text) and CURRENCY.match(text):
+        return (
+            is_headed or not is_numeric(text) or not phrasing.NEVER_A_FIGURE.search(question.text)
+        )
+    if phrasing.ASKS_HOW_MANY.search(question.text) and CURRENCY.match(text):
         return not wording.MONEY.isdisjoint(question.terms)
     is_figure = any(map(str.isdigit, text)) and not (_DAY.fullmatch(text) or is_day(text))
-    return is_figure or not wording.ASKS_AMOUNT.search(question.text)
+    return is_figure or not phrasing.ASKS_AMOUNT.search(question.text)

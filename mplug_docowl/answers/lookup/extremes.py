@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.calculating import computed
 from mplug_docowl.answers.lookup.cells import SEPARATOR
@@ -70,7 +70,7 @@ def _answer(matcher: Matcher, selection: Selection, chosen: list[Measure]) -> st
 def _wants_figure(matcher: Matcher, selection: Selection) -> bool:
     """As for "the highest price", and not for "the largest city" or "the one with the most"."""
     question, facts = matcher.question, selection.facts
-    if question.wants not in ("value", "count") or wording.HAVING.search(question.text):
+    if question.wants not in ("value", "count") or phrasing.HAVING.search(question.text):
         return False
     if wording.GROUPS.intersection(question.after(wording.RANKS)[:2]):
         return False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.spelling import (
     YEAR,
     YEARS,
@@ -55,7 +55,7 @@ class Name:
             notes |= wording.RATIO | wording.RATE | wording.MEAN
         if not wording.QUARTERS.isdisjoint(own):
             notes |= wording.QUARTER
-        if not is_row and wording.SPENDING.match(text):
+        if not is_row and phrasing.SPENDING.match(text):
             notes |= wording.OUTGOING
         is_total = not wording.TOTAL.isdisjoint(own) or (
             bool(own) and own[0] in wording.ALL and "other" not in own

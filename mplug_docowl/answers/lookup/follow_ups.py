@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question
 from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.matching import Matcher
@@ -13,7 +13,7 @@ _MAX_FOLLOW_UPS = 8
 
 
 def is_follow_up(text: str) -> bool:
-    return bool(wording.FOLLOW_UP.match(text) or wording.FRAGMENT.fullmatch(text))
+    return bool(phrasing.FOLLOW_UP.match(text) or phrasing.FRAGMENT.fullmatch(text))
 
 
 def in_full(tables: Sequence[Facts], texts: Sequence[str]) -> Question | None:
@@ -24,7 +24,7 @@ def in_full(tables: Sequence[Facts], texts: Sequence[str]) -> Question | None:
         return None
     question: Question | None = Matcher(tables, Question.of(texts[start])).question
     for text in texts[start + 1 :]:
-        follow_up = Matcher(tables, Question.of(wording.FOLLOW_UP.sub("", text)))
+        follow_up = Matcher(tables, Question.of(phrasing.FOLLOW_UP.sub("", text)))
         question = question and _amended(question, follow_up)
     return question
 

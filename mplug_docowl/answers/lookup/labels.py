@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.cells import could_answer
 from mplug_docowl.answers.lookup.matching import credit
@@ -14,6 +14,7 @@ from mplug_docowl.structure import Box, Cell, LabelledValue, Page
 _Found = list[tuple[Page, LabelledValue]]
 
 _MIN_CONFIDENCE = 0.9  # below it, a value may be in handwriting, which the model reads better
+_CODE = re.compile(r"[A-Z#/-]{0,6}\d[\dA-Z/-]{2,20}")
 _TIME, _DIGIT, _NOT_ZERO = re.compile(r"\d:\d\d"), re.compile(r"\d"), re.compile("[1-9]")
 
 
@@ -24,14 +25,14 @@ def labelled(pages: Sequence[Page], question: Question) -> Result | None:
     # Of "the revised or final total" one name is enough.
     alternatives = {term for term, link in pairwise(question.order) if link == "or"}
     subject = asked - wording.UNLABELLED - (alternatives - wording.TOTAL_DUE - wording.PARTS)
-    heads = [names for asks, names in wording.HEAD_OF_A_LETTER if asks.fullmatch(question.text)]
+    heads = [names for asks, names in phrasing.HEAD_OF_A_LETTER if asks.fullmatch(question.text)]
     if heads:
         found = [(page, pair) for page, pair in pairs if pair.label.lower() in heads[0]]
     elif subject <= wording.TOTAL_DUE and _is_total(subject):
         found = _totals(pairs, is_due=bool(subject & wording.DUE))
     else:
         found = [(page, pair) for page, pair in pairs if _is_asked(pair.label, asked)]
-        found = found or [(page, pair) for page, pair in pairs if _is_event(pair, question)]
+        found = found or [(page, pair) for page, pair in pairs if _is_implied(pair, question)]
     if question.wants == "verdict" or len({pair.value for _, pair in found}) != 1:
         return None
     page, pair = found[-1]
@@ -39,14 +40,15 @@ def labelled(pages: Sequence[Page], question: Question) -> Result | None:
         return None if page.unread else Result("", "none", [])
     if not _has_its_form(pair.value, asked) or not _is_legible(page, pair.box):
         return None
-    if not could_answer(question, pair.value, is_headed=True):
+    is_nameless = phrasing.ASKS_WHO.match(question.text) and _CODE.fullmatch(pair.value)
+    if is_nameless or not could_answer(question, pair.value, is_headed=True):
         return None
     return Result(pair.value, "quoted", [Cell(pair.value, page.number, pair.box, 0, 0)])
 
 
 def _is_asked(label: str, asked: set[str]) -> bool:
     """The question has all of the label, and otherwise only words for the paper that it is on."""
-    terms = set(terms_of(label))
+    terms = set(terms_of(label)) - {"our"}
     is_paper_number = terms & wording.PAPERS and terms - wording.UNLABELLED
     if not is_paper_number and terms <= wording.PAPERS | wording.FILLER:
         return False
@@ -54,16 +56,18 @@ def _is_asked(label: str, asked: set[str]) -> bool:
     return is_said and all(credit(term, terms) for term in asked - wording.UNLABELLED)
 
 
-def _is_event(pair: LabelledValue, question: Question) -> bool:
-    """As "Approved by" for "who approved the claim?", and "Cover ends" for when it does."""
+def _is_implied(pair: LabelledValue, question: Question) -> bool:
+    """A label need not say that its value is a number or a date, nor what was approved."""
     verb, asked = set(terms_of(pair.label)), set(question.terms)
-    is_when = bool(wording.ASKS_DATE.match(question.text))
-    if not (wording.DONE.fullmatch(pair.label) and verb and verb <= asked):
+    if "number" in asked and _CODE.fullmatch(pair.value):
+        return _is_asked(pair.label, asked - {"number"})
+    is_when = bool(phrasing.ASKS_DATE.match(question.text))
+    if not (phrasing.DONE.fullmatch(pair.label) and verb and verb <= asked):
         return is_when and _is_asked(pair.label, asked)
     if len(asked - verb - wording.UNLABELLED) > 1:
         return False
     is_by = pair.label.lower().endswith(" by") and not _DIGIT.search(pair.value)
-    return bool(wording.ASKS_WHO.match(question.text)) if is_by else is_when
+    return bool(phrasing.ASKS_WHO.match(question.text)) if is_by else is_when
 
 
 def _is_total(terms: set[str]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.calculating import computed, values_of
 from mplug_docowl.answers.lookup.cells import SEPARATOR
@@ -45,7 +45,7 @@ def _is_asked(matcher: Matcher, selection: Selection) -> bool:
     if question.wants == "count" and _names_other_figures(matcher, selection):
         return False
     if selection.how == "matched":
-        is_described = wording.HAVING.search(question.text) and facts.corner & matcher.asked.keys()
+        is_described = phrasing.HAVING.search(question.text) and facts.corner & matcher.asked.keys()
         return question.wants != "value" or bool(is_described)
     if selection.fixed or question.wants == "value":
         return False
@@ -111,7 +111,7 @@ def _called(matcher: Matcher, selection: Selection, item: Item) -> str:
     has_twin = any(other.own == name.own for other in others)
     if has_twin or matcher.share(name) < 1:
         telling = set(matcher.credits(name)).difference(*map(matcher.credits, others))
-        for option in wording.OPTIONS.split(question.text)[1:]:
+        for option in phrasing.OPTIONS.split(question.text)[1:]:
             if (terms := set(terms_of(option))) & telling and terms <= name.terms:
                 return option[:1].upper() + option[1:]
     return name.section.text if has_twin and name.section else name.text

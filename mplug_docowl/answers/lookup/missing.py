@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
@@ -92,14 +92,16 @@ def _other_row(matcher: Matcher, facts: Facts) -> set[str]:
     subject = facts.caption.union(common, *(column.terms for column in columns))
     asked = matcher.asked.keys() - wording.LIGHT
     lacking = {term for term in asked if not credit(term, subject)}
+    if columns and question.wants == "count":  # "hours" need not be printed over them
+        lacking -= question.kind
     if all(map(is_period, asked - lacking)) or len(lacking) > _MAX_ROW_TERMS:
         return set()
     codes = [row.text for row in rows if row.text.isupper() and len(row.text) <= _MAX_CODE_CHARS]
     if lacking & wording.OPERATORS or any(x[0] == y[0].lower() for x in lacking for y in codes):
         return set()  # "VA" may be "Virginia"
-    is_proper = lacking <= terms_found(wording.PROPER, question.text)
+    is_proper = lacking <= terms_found(phrasing.PROPER, question.text)
     is_object = (
-        len(lacking) == 1 and columns and lacking <= terms_found(wording.OBJECT, question.text)
+        len(lacking) == 1 and columns and lacking <= terms_found(phrasing.OBJECT, question.text)
     )
     is_qualifier = len(lacking) == 1 and any(
         {before} == lacking and column.own == {word}

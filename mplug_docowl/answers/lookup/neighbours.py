@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.facts import Name
 from mplug_docowl.answers.lookup.matching import Matcher
@@ -14,8 +14,8 @@ _QUOTED = re.compile('["\u201c]([^"\u201d]+)["\u201d]')
 
 def neighbour(matcher: Matcher) -> Result | None:
     question = matcher.question
-    side = wording.NEIGHBOUR.search(question.text)
-    if not side or not wording.ASKS_WHICH.match(question.text):
+    side = phrasing.NEIGHBOUR.search(question.text)
+    if not side or not phrasing.ASKS_WHICH.match(question.text):
         return None
     kind = set(terms_of(question.text[: side.start()]))
     if kind & wording.OPERATORS or len(kind - wording.LIGHT - wording.BESIDE - question.kind) > 1:

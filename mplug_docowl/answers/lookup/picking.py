@@ -40,15 +40,18 @@ def named_cells(matcher: Matcher, tables: Sequence[Facts]) -> Iterator[Selection
 def _picks(matcher: Matcher, facts: Facts) -> list[_Pick]:
     """A row need not be named if it is the only one, or the total of all."""
     rows = [row for row in facts.rows if row.cells]
-    totals = [row for row in rows if row.is_total]
-    if len(totals) > 1:
-        totals = [row for row in totals if row.own <= wording.TOTAL]
     named = matcher.best(filter(matcher.is_named, rows), _MAX_ROWS)
-    implied = [row for row in (rows if len(rows) == 1 else totals[:_MAX_ROWS]) if row not in named]
+
+    def implied(column: Name) -> list[Name]:
+        totals = [row for row in rows if row.is_total and column in row.cells]
+        if len(totals) > 1:
+            totals = [row for row in totals if row.own <= wording.TOTAL]
+        return [row for row in (rows if len(rows) == 1 else totals[:_MAX_ROWS]) if row not in named]
+
     return [
         _Pick(facts, row, column)
         for column in matcher.best((x for x in facts.columns if x.cells), _MAX_COLUMNS)
-        for row in (named + implied if matcher.is_named(column) else named)
+        for row in (named + implied(column) if matcher.is_named(column) else named)
     ]
 
 

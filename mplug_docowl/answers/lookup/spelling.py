@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 
 YEAR = re.compile(r"(?:19|20)\d\d")
 YEARS = re.compile(rf"({YEAR.pattern})-(\d\d)")  # a school year, or a financial one
@@ -21,7 +21,7 @@ def tokens(text: str) -> list[str]:
     """Stems and numbers in their order, with the `LINKS` between them."""
     text = _TWO_YEARS.sub(_two_years, _FOOTNOTE.sub(" ", text[:_MAX_CHARS]))
     text = _BARE_POINT.sub("0.", text)
-    for phrase, plain in wording.PHRASES:
+    for phrase, plain in phrasing.PHRASES:
         text = phrase.sub(plain, text)
     is_shouted = text.isupper() and " " in text.strip()
     found = _TOKEN.findall(text.lower() if is_shouted else text[:1].lower() + text[1:])

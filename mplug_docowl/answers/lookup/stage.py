@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from mplug_docowl.answers.inquiry import Inquiry
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.choosing import best_result, selections
 from mplug_docowl.answers.lookup.facts import Facts, facts_of
@@ -67,14 +67,14 @@ def answer_from(
     pages: Sequence[Page], question: str, asked: Sequence[str] = (), locale: str | None = None
 ) -> Result | None:
     """`asked` are the conversation's earlier questions."""
-    if len(question) > _MAX_QUESTION_CHARS or wording.NOT_FOR_A_CELL.search(question):
+    if len(question) > _MAX_QUESTION_CHARS or phrasing.NOT_FOR_A_CELL.search(question):
         return None
     if result := ticked(pages, question):
         return result
     tables = _tables(pages, locale)
-    alone = Question.of(wording.FOLLOW_UP.sub("", question))
+    alone = Question.of(phrasing.FOLLOW_UP.sub("", question))
     by_label = labelled(pages, alone)
-    if asked and is_follow_up(question) and not wording.OWN_QUESTION.match(alone.text):
+    if asked and is_follow_up(question) and not phrasing.OWN_QUESTION.match(alone.text):
         whole = in_full(tables, [*(text[:_MAX_QUESTION_CHARS] for text in asked), question])
         return (whole and _from_tables(Matcher(tables, whole), pages)) or by_label
     matcher = Matcher(tables, alone)

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, around, credit
 from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_found, terms_of
 
@@ -47,7 +47,7 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
     if _narrows_a_total(matcher, selection, stray):
         return False
     text = matcher.question.text
-    places = terms_found(wording.PROPER, text) & terms_found(wording.OBJECT, text)
+    places = terms_found(phrasing.PROPER, text) & terms_found(phrasing.OBJECT, text)
     if selection.how == "series" and stray & places and selection.facts.words:
         return False  # "in Paris" would single out some rows, if any had it
     if any(not term.isalpha() or shape(term) in selection.facts.period_shapes for term in stray):

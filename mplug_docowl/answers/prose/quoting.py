@@ -74,8 +74,7 @@ class Prose:
             return self._joined([(item.text, [item]) for item in listing.items])
         found = await self._best(question, kind)
         if not found or not (found.is_supported if self.is_all else found.is_clear):
-            is_unsaid = self.is_all and topics.needs_printing(question)
-            return Quote(NOT_THERE, []) if is_unsaid else None
+            return Quote(NOT_THERE, []) if self._would_have_it(question) else None
         passage, span = found.passage, found.span
         span = enumerations.run_on(passage, span) if wants_list else span
         parts = enumerations.items_of(passage.text, span)
@@ -83,6 +82,14 @@ class Prose:
         return Quote(
             reply, [(passage.text[slice(*part)], passage.evidence(part)) for part in parts]
         )
+
+    def _would_have_it(self, question: str) -> bool:
+        """A lone page with all of the question's words is worth showing to the vision model."""
+        topic = " ".join(topics.needs_printing(question))
+        if not (self.is_all and topic):
+            return False
+        first, *others = self.pages.values()
+        return bool(others) or topics.coverage(topic, first.text) < 1
 
     async def explain(self, question: str) -> Reply | None:
         """In the document's words alone: the answer's sentence, or else the passage about it."""

@@ -124,7 +124,9 @@ class Labeller:
                 yield self._pair(parts[:1], parts[1:])
             elif after and _could_label(phrase) and self._is_free(after):
                 rest = after.text.lstrip(": ")
+                line = self._line_after(phrase)
                 is_marked = phrase.text.endswith(":") or rest != after.text
+                is_marked |= bool(line and line.left < after.x < line.right)
                 has_label = self._parted(after) or self._in_bold(after)
                 is_other = after.text.endswith(":") or (not is_marked and has_label)
                 is_pair = len(phrases) == 2 and len(phrase.words) <= 4
@@ -132,6 +134,14 @@ class Labeller:
                 if rest and not is_other and (is_marked or is_plain):
                     words = after.words[after.words[0].text == ":" :]
                     yield self._pair([phrase], [_as_phrase(words, rest)])
+            elif not after and _could_label(phrase) and self._line_after(phrase):
+                yield self._pair([phrase], [])
+
+    def _line_after(self, label: Phrase) -> Rect | None:
+        """One to write on."""
+        floors = self._sheet.floors(label.y, label.bottom + 0.6 * label.height)
+        near = (x for x in floors if 0 < x.left - label.right < 10 * label.height)
+        return min(near, key=lambda line: line.left, default=None)
 
     def _parted(self, phrase: Phrase) -> tuple[Phrase, Phrase] | None:
         """At its colon. OCR may lose the space after one."""
@@ -167,8 +177,9 @@ class Labeller:
         return phrase_of(label, self._sheet), phrase_of([value], self._sheet)
 
     def _beneath(self, phrases: Sequence[Phrase]) -> Iterator[LabelledValue]:
-        for phrase in phrases:
-            if self._is_free(phrase) and _could_label(phrase):
+        for phrase, after in zip_longest(phrases, phrases[1:]):
+            has_boxes = after and after.words[0].is_tick
+            if self._is_free(phrase) and _could_label(phrase) and not has_boxes:
                 lines = self._lines_under(phrase)
                 if lines and (phrase.text.endswith(":") or _is_set_apart(phrase, lines[0])):
                     yield self._pair([phrase], lines)

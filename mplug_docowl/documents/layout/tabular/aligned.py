@@ -78,11 +78,12 @@ def _is_label(row: TextRow, tracks: Tracks) -> bool:
 def _is_title(rows: Sequence[TextRow], index: int) -> bool:
     """A section's name is no larger than its rows, and they have as many cells as those above."""
     row, above, below = rows[index], rows[max(index - 2, 0) : index], rows[index + 1 : index + 4]
-    if not row.is_bold or not below:
+    if not below:
         return False
     is_narrower = len(below) == 3 and all(len(x.phrases) == 2 for x in below)
     was_wide = bool(above) and all(len(x.phrases) > 3 and has_figures(x) for x in above)
-    return row.font_size > _TITLE * below[0].font_size or (is_narrower and was_wide)
+    is_larger = row.is_bold and row.font_size > _TITLE * below[0].font_size
+    return is_larger or (is_narrower and was_wide)
 
 
 def _runs(rows: Sequence[TextRow], sheet: Sheet) -> Iterator[tuple[int, int]]:
