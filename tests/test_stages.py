@@ -87,6 +87,7 @@ def test_one_printed_value_does_not_fill_two_unrelated_fields():
     ("question", "expected", "basis"),
     [
         ("Who sent this invoice?", "Larch Joinery Ltd", "quoted"),
+        ("What is the company that issued this invoice?", "Larch Joinery Ltd", "quoted"),
         ("What is the seller's address?", "8 Mill Lane, Otley LS21 1AA", "quoted"),
         ("What is the IBAN?", "", "none"),
         ("What wood is the door made of?", "seen", "model"),

@@ -45,5 +45,7 @@ def _subject(question: str) -> str | None:
         if re.fullmatch(pattern, question, re.IGNORECASE):
             return subject
     match = _THING.fullmatch(re.sub(r"(?<=the )(\w+)['\u2019]s\b", r"\1", question))
-    is_a_bill = match and re.search(r"(?i)\b(?:bill|invoice|receipt)$", match[1])  # and no field
+    is_a_bill = match and re.fullmatch(
+        r"(?i)\w+ (?:bill|invoice|receipt)", match[1]
+    )  # and no field
     return match[1].lower() if match and not is_a_bill else None

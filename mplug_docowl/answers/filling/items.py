@@ -83,7 +83,7 @@ def body_rows(table: Headed, keeps_doubtful: bool = False) -> Iterator[Cells]:
             continue
         is_counted = any(x in cells and _COUNT.match(cells[x].text) for x in counts)
         is_described = len(cells) > 3 and len(_labels(cells, table.is_ocr)) > 1  # as no sum is
-        if is_counted or is_described or keeps_doubtful:
+        if is_counted or (is_described and not table.columns_of("amount")) or keeps_doubtful:
             sums = _plain_sums(cells, table.is_ocr)
         else:
             sums = _possible_sums(cells, table.is_ocr, is_priced=bool(counts))

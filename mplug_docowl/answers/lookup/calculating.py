@@ -168,6 +168,8 @@ def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bo
     question, names = matcher.question, [item.name for item in selection.items]
     if not _wants_figure(matcher) or selection.how == "matched" or len(names) < 2:
         return False
+    if len({line.is_total for line in selection.fixed}) > 1:
+        return False  # a total already has its parts in it
     is_said = spare & wording.AGGREGATES - wording.TOTAL
     if selection.how == "named":
         has_their_total = len({name.is_total for name in names}) > 1
