@@ -17,11 +17,9 @@ from benchmarks.evalset import auroc
 from mplug_docowl.answers.confidence import WEIGHTS, Signs
 
 RIDGE, SURE = 0.5, 0.9
-_AGAINST = "searched rank unprinted unworked flagged computed mixed ocr_doubt"
+_AGAINST = ("searched", "rank", "unprinted", "computed", "mixed", "ocr_doubt")
 _NEUTRAL = ("bias", "spanned")
-PRIOR = np.array(
-    [0 if x in _NEUTRAL else -1 if x in _AGAINST.split() else 1 for x in WEIGHTS], float
-)
+PRIOR = np.array([0 if x in _NEUTRAL else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
 """Which way each sign should count. The fit is drawn to this, as some signs have few examples."""
 
 

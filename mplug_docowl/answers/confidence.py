@@ -12,28 +12,27 @@ from mplug_docowl.protocol import Evidence, Token
 from mplug_docowl.structure import Page
 
 WEIGHTS = {
-    "bias": -0.8,
-    "probability": 1.87,
-    "found": 0.13,
-    "searched": -0.98,
-    "rank": -0.2,
-    "closeness": 2.08,
-    "unprinted": -1.0,
-    "unworked": -1.0,
-    "copied": 3.52,
-    "clear": 1.35,
-    "flagged": -1.5,
-    "checked": 1.55,
-    "computed": -0.39,
-    "spanned": -0.66,
-    "margin": 2.1,
-    "relevance": 2.1,
-    "coverage": 2.73,
-    "mixed": -1.75,
-    "ocr_doubt": -2.32,
+    "bias": -1.32,
+    "probability": 2.51,
+    "found": 0.09,
+    "searched": -0.67,
+    "rank": -0.32,
+    "closeness": 2.26,
+    "unprinted": -0.68,
+    "copied": 4.2,
+    "clear": 1.46,
+    "checked": 1.47,
+    "computed": -0.18,
+    "spanned": -0.18,
+    "margin": 2.26,
+    "relevance": 1.77,
+    "coverage": 3.21,
+    "mixed": -0.92,
+    "ocr_doubt": -2.56,
 }
 # For a model that gives none: low enough that only an answer on the page ends a search.
 _UNKNOWN_PROBABILITY = 1 / 3
+_MOST_IF_FLAGGED = 0.85
 _LOG_ODDS_SCALE = 10
 _WEIGHT_OF_LETTERS = 0.1
 
@@ -48,10 +47,9 @@ class Signs:
     rank: float = 0.0  # of that page, from 0
     closeness: float = 0.0  # how much of the question stands beside it there
     unprinted: float = 0.0  # the share of the question's topic that its page lacks
-    unworked: float = 0.0  # 1 if it takes a calculation or a comparison, and none was made
     copied: float = 0.0  # 1 if it came from the structure, with no model
     clear: float = 0.0  # 1 if nothing else there had a claim, and nothing is left to review
-    flagged: float = 0.0  # 1 if something is
+    flagged: float = 0.0  # 1 if something is, and then it never counts as sure
     checked: float = 0.0  # 1 if a sum or a check digit bears it out
     computed: float = 0.0  # 1 if it takes several values, and the right operation
     spanned: float = 0.0  # 1 if the span model chose it
@@ -82,7 +80,7 @@ class Signs:
     @property
     def confidence(self) -> float:
         logit = sum(weight * getattr(self, name) for name, weight in WEIGHTS.items())
-        return round(1 / (1 + math.exp(-logit)), 3)
+        return round(min(1 / (1 + math.exp(-logit)), _MOST_IF_FLAGGED if self.flagged else 1), 3)
 
 
 def ocr_doubt(pages: Iterable[Page], evidence: Sequence[Evidence]) -> float:

@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import replace
 
 from mplug_docowl.answers import tasks, topics
-from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 from mplug_docowl.answers.search import Finding, search
@@ -32,16 +31,15 @@ async def from_pixels(inquiry: Inquiry, ranking: Ranking, question: str) -> tupl
             evidence = [*evidence, finding.page.evidence(box, "")]
         review += [_UNCITED] * (inquiry.request.task == "explain")
         if inquiry.profile.trust == "low":
-            signs = await asyncio.to_thread(_with_doubts, signs, page, question)
+            signs = replace(signs, unprinted=await asyncio.to_thread(_unprinted, page, question))
     return Reply(finding.answer, finding.basis, evidence, signs, review), finding
 
 
-def _with_doubts(signs: Signs, page: Page, question: str) -> Signs:
-    """A small model answers whatever is asked, and as surely when it cannot know."""
+def _unprinted(page: Page, question: str) -> float:
+    """A small model answers as surely when the page has no word of what is asked."""
     topic = " ".join(topics.needs_printing(question))
     is_judged = topic and page.rows and not topics.is_about_looks(question)
-    unprinted = 1 - topics.coverage(topic, page.text) if is_judged else 0
-    return replace(signs, unprinted=unprinted, unworked=topics.needs_working(question))
+    return 1 - topics.coverage(topic, page.text) if is_judged else 0
 
 
 async def _search(inquiry: Inquiry, ranking: Ranking, question: str) -> Finding:

@@ -50,11 +50,6 @@ def is_comparing(question: str) -> bool:
     return not (wording.MORE | wording.LESS | wording.GAP).isdisjoint(wording.words(question))
 
 
-def needs_working(question: str) -> bool:
-    """Whether it has a word for a calculation or a comparison. A total is usually printed."""
-    return not (wording.OPERATORS - wording.TOTAL).isdisjoint(wording.words(gist(question)))
-
-
 def is_english(text: str) -> bool:
     """Unless its letters or its small words say otherwise."""
     words = re.findall(r"[^\W\d_]{3,}", text[:_SAMPLE_CHARS].casefold())
