@@ -403,6 +403,15 @@ def test_an_array_is_taken_from_the_table_of_its_name_and_a_guessed_column_is_ma
     assert "This period" in support.review[0] and support.confidence < 0.9
 
 
+def test_an_amount_before_a_price_and_a_total_is_the_quantity():
+    fill = Filling("""
+        Amount     Product      Price      Total
+        3.00       Design       160.00     480.00
+        400.00     Balloons     0.79       316.00
+    """)
+    assert fill.rows() == [("Design", 3, 160, 480), ("Balloons", 400, 0.79, 316)]
+
+
 def test_a_heading_over_several_columns_belongs_to_the_cells_that_start_under_it():
     def draw(canvas):
         canvas.table(114, [("Part", "", "Weight"), ("Bolt", "", "12"), ("Nut", "", "4")], xs)

@@ -192,6 +192,20 @@ def test_a_sum_that_does_not_call_itself_one_is_not_ranked_with_its_parts():
     assert ask(page_of("Housing", rows), "Which area has the most homes?").answer == "Kelby"
 
 
+def test_sections_are_compared_by_a_row_that_each_has_however_close_their_names_stand():
+    def draw(canvas):
+        canvas.table(100, [("", "2025", "2024")], (60, 250, 350))
+        for count, name in enumerate(("Devices", "Cloud", "Games")):
+            sales, y = ("5,200", "7,900", "1,400")[count], 118 + 49 * count
+            canvas.put(60, y, name)
+            rows = [("Revenue", sales, "1,000"), ("Operating income", f"{count}10", "90")]
+            canvas.table(y + 18, rows, (60, 250, 350))
+
+    page = digital(pdf(draw))
+    assert ask(page, "What was Cloud revenue in 2025?").answer == "7,900"
+    assert ask(page, "Which segment had the highest revenue in 2025?").answer == "Cloud"
+
+
 def test_a_stacked_heading_names_a_column_by_all_its_levels():
     page = page_of("Pupils", "School|Boys|Girls|Boys|Girls\nElm|41|52|63|74\nOak|15|26|37|48")
     [table] = tables(page)

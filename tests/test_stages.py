@@ -60,6 +60,12 @@ def test_what_a_page_has_no_word_of_is_declined_if_the_model_denies_it():
     assert answer(DENYING, "Which berth is closed?").answer == "14"
 
 
+def test_a_wild_guess_at_what_the_page_has_no_word_of_is_not_given():
+    script = {"yes or no": "Yes", "": ("14", 0.05)}
+    assert answer(script, "What is the flight number?").basis == "none"
+    assert answer(script, "Which berth is closed?").answer == "14"
+
+
 def test_a_trusted_model_is_told_that_it_may_decline():
     script = {'answer "not stated"': "Not stated.", "": "14"}
     assert answer(script, "Which berth is free?", trust="high").basis == "none"

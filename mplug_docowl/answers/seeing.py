@@ -16,6 +16,7 @@ from mplug_docowl.structure import Page
 _SHORT_ANSWER_TOKENS = 96
 _SOME_LINES = 0.1  # of a page's text; less that is unread may be only a logo
 _MIN_FIGURE = 0.05  # of a page's content, likewise
+_A_GUESS = 0.2
 _UNCITED = "this is the model's own explanation, and no passage is cited for it"
 
 
@@ -32,6 +33,12 @@ async def from_pixels(inquiry: Inquiry, ranking: Ranking, question: str) -> tupl
         review += [_UNCITED] * (inquiry.request.task == "explain")
         if inquiry.profile.trust == "low":
             signs = replace(signs, unprinted=await asyncio.to_thread(_unprinted, page, question))
+        if (
+            signs.unprinted == 1
+            and signs.probability < _A_GUESS
+            and inquiry.request.task == "answer"
+        ):
+            return replace(NOT_THERE, review=review), finding
     return Reply(finding.answer, finding.basis, evidence, signs, review), finding
 
 

@@ -49,6 +49,11 @@ class Headed:
         prices = [x for x in found if self.tags(x) & {"price", "total"} and found[x] != "quantity"]
         if prices and "amount" not in found.values() and "unit" not in self.tags(prices[-1]):
             found[prices[-1]] = "amount"
+        # An "Amount" that stands before both a price and a total is the quantity.
+        order = [x for x in found if found[x] in ("quantity", *_MONEY)]
+        is_count = [found[x] for x in order] == ["amount", "unit_price", "amount"]
+        if is_count and self.tags(order[0]) == {"amount"}:
+            found[order[0]] = "quantity"
         return found
 
     def columns_of(self, concept: str) -> list[int]:

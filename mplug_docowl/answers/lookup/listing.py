@@ -106,7 +106,10 @@ def _called(matcher: Matcher, selection: Selection, item: Item) -> str:
     if "year" in question.kind and len(years) == 1 and not name.own.isdisjoint(wording.MONTHS):
         return years[0]
     if selection.how != "named":
-        return name.text
+        are_twins = len(selection.items) > 1 and all(
+            x.name.own == name.own for x in selection.items
+        )
+        return name.section.text if are_twins and name.section else name.text
     others = [other.name for other in selection.items if other is not item]
     has_twin = any(other.own == name.own for other in others)
     if has_twin or matcher.share(name) < 1:

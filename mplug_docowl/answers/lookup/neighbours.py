@@ -8,6 +8,7 @@ from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.facts import Name
 from mplug_docowl.answers.lookup.matching import Matcher
 from mplug_docowl.answers.lookup.spelling import terms_of
+from mplug_docowl.structure import Cell
 
 _QUOTED = re.compile('["\u201c]([^"\u201d]+)["\u201d]')
 
@@ -21,6 +22,8 @@ def neighbour(matcher: Matcher) -> Result | None:
     if kind & wording.OPERATORS or len(kind - wording.LIGHT - wording.BESIDE - question.kind) > 1:
         return None
     is_across = bool(side["across"] or kind & wording.COLUMN)
+    if is_across and (group := _next_group(matcher, question.text[side.end() :], side["left"])):
+        return Result(group.text, "quoted", [group])
     lists = [facts.columns if is_across else facts.rows for facts in matcher.tables]
     anchor = _anchor(matcher, lists, question.text[side.end() :], kind)
     if not anchor:
@@ -30,6 +33,18 @@ def neighbour(matcher: Matcher) -> Result | None:
     beyond = names[:index][::-1] if side["back"] or side["left"] else names[index + 1 :]
     found = _peers(anchor, [name for name in beyond if name.cell], kind)
     return Result(found[0].text, "quoted", [found[0].cell]) if found and found[0].cell else None
+
+
+def _next_group(matcher: Matcher, text: str, is_left: object) -> Cell | None:
+    """Beside a heading over several columns stands the next such heading."""
+    for table in (facts.table for facts in matcher.tables):
+        headings = [cell for cell in table.cells if cell.row < table.num_heading_rows]
+        for cell in headings:
+            if cell.column_span > 1 and terms_of(cell.text) == terms_of(text):
+                level = sorted((x for x in headings if x.row == cell.row), key=lambda x: x.column)
+                index = level.index(cell) + (-1 if is_left else 1)
+                return level[index] if 0 <= index < len(level) else None
+    return None
 
 
 def _anchor(matcher: Matcher, lists: list[list[Name]], text: str, kind: set[str]) -> Name | None:
@@ -51,6 +66,6 @@ def _peers(anchor: Name, beyond: list[Name], kind: set[str]) -> list[Name]:
         ]
         return after_its_total or [name for name in beyond if not name.cells] or beyond
     heads_parts = anchor.is_total and beyond and anchor.own - wording.TOTAL <= beyond[0].groups
-    if heads_parts and not kind & wording.ROWS:
+    if heads_parts and not kind & wording.ROWS - wording.GROUPS:
         return [name for name in beyond if name.is_total] or beyond
     return beyond

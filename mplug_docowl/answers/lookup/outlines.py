@@ -66,7 +66,7 @@ def _mark_totals(facts: Facts) -> None:
     _find_sums((row for row in figures if row not in leading), figures, is_leading=False)
     words: frozenset[str] = frozenset()
     for row in reversed(facts.rows):  # "Total revenue" says what the rows above it are
-        if not row.cells or row in leading:
+        if not row.cells or (row in leading and len(leading) == 1):
             words = frozenset()
         elif row.own & TOTAL:
             words = row.own - TOTAL

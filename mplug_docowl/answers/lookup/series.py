@@ -1,7 +1,7 @@
 """Rows or columns that a question means without naming each: all of a kind, or by a value."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, islice
 
 from mplug_docowl.answers.lookup import wording
@@ -53,7 +53,9 @@ def _series(
                 is_every_row and fixed and facts.table.section_rows
             ):
                 continue  # the rows of several sections are seldom of one kind
-            shared = Name(groups=words | frozenset.intersection(*(name.terms for name in group)))
+            common = words | frozenset.intersection(*(name.terms for name in group))
+            is_one_name = len(group) > 1 and all(x.own == words and x.section for x in group)
+            shared = Name(order=group[0].order if is_one_name else (), groups=common)
             names = (*said, shared, PERCENTAGE) if has_percents else (*said, shared)
             items = tuple(Item(name, tuple(name.cells[line] for line in fixed)) for name in group)
             doubt = _UNSURE_LEVEL if is_every_row and is_nested else ""
@@ -67,8 +69,10 @@ def _groups(
 ) -> Iterator[_Group]:
     """All but the totals, and then those of a section, a heading, a span of time or a value."""
     subtotals = [name for name in members[:-1] if name.is_total]
-    if spare & wording.TOTAL and len(subtotals) > 1 and members[0].is_total:
-        yield subtotals, wording.TOTAL  # each heads its parts
+    is_of_groups = spare & wording.TOTAL or matcher.question.kind & wording.DIVISIONS
+    if is_of_groups and len(subtotals) > 1 and members[0].is_total:
+        own = [name for name in subtotals if not (name.section and name.section.is_total)]
+        yield own, wording.TOTAL  # each heads its parts
         return
     parts = [name for name in members if not name.is_total] or members
     if not parts[0].is_row:
@@ -81,6 +85,8 @@ def _groups(
         return
     yield parts, frozenset()
     yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
+    if parts[0].is_row and matcher.question.kind & wording.DIVISIONS:
+        yield from _by_section(parts, matcher.asked)
     if parts[0].is_row:
         yield from _filtered(
             parts, spare & facts.words - wording.LIGHT - wording.TOTAL, set(matcher.asked)
@@ -97,6 +103,13 @@ def _filtered(rows: list[Name], values: set[str], asked: set[str]) -> Iterator[_
     if values:
         yield list(filter(has_values, rows)), frozenset(values)
     for own in dict.fromkeys(x.own for x in rows if x.own and x.own <= asked and not x.section):
+        yield [row for row in rows if row.own == own], own
+
+
+def _by_section(rows: list[Name], asked: Collection[str]) -> Iterator[_Group]:
+    """A row that each section has, as for "which segment had the highest revenue?"."""
+    rows = [row for row in rows if row.section and not row.section.is_total]
+    for own in dict.fromkeys(row.own for row in rows if row.own and row.own.issubset(asked)):
         yield [row for row in rows if row.own == own], own
 
 

@@ -55,6 +55,7 @@ HALVES = {"h1": ("q1", "through", "q2"), "h2": ("q3", "through", "q4")}
 PER, COUNTS = _stems("per"), _stems("quantity qty count number units")
 ALL = _stems("all")
 GROUPS = _stems("group category type kind item class")
+DIVISIONS = _stems("segment division category group section unit business")
 OPPOSITE = _stems("non")
 OR_MORE = _stems("more over above older least plus")  # as in "65+"
 VERDICTS = ("yes", "no")

@@ -1,8 +1,8 @@
 """Reads rows of text as a table, when rules do not frame every cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise, zip_longest
 from statistics import median
 
 from mplug_docowl.documents.geometry import around
@@ -31,7 +31,9 @@ def read_grid(rows: Sequence[TextRow], sheet: Sheet) -> Grid | None:
     slots = heading_slots(rows[:count], tracks, sheet)
     num_heading_rows = max((slot.rows.stop for slot in slots), default=0)
     lines = [_placed(row, tracks, sheet) for row in rows[count:]]
-    for number, group in enumerate(_entries(lines, tracks, sheet), num_heading_rows):
+    for number, group in enumerate(
+        _with_sections(_entries(lines, tracks, sheet)), num_heading_rows
+    ):
         own: list[Slot] = []
         for column in sorted({column for line in group for column in line.cells}):
             if own and own[-1].columns.stop > column:
@@ -87,6 +89,20 @@ def _entries(lines: list[_Line], tracks: Tracks, sheet: Sheet) -> list[list[_Lin
             else _by_spacing(band, tracks, step, bool(numeric))
         )
     ]
+
+
+def _with_sections(entries: list[list[_Line]]) -> Iterator[list[_Line]]:
+    """A line of words after which the rows' names begin again is a section's, not a row's end."""
+    names = [entry[0].row.phrases[0].text for entry in entries]
+    are_sections = (not any(line.has_values for line in entry) for entry in entries)
+    firsts = set(compress(names[1:], are_sections))
+    for entry, after in zip_longest(entries, names[1:]):
+        *rest, last = entry
+        is_name = last.cells.keys() == {0} and last.row.text[0].isupper()
+        if is_name and after in firsts and any(line.has_values for line in rest):
+            yield from (rest, [last])
+        else:
+            yield entry
 
 
 def _is_one_entry(band: list[_Line], numeric: list[int]) -> bool:
