@@ -17,6 +17,7 @@ _THING = re.compile(
     rf"(?:what|who|when)(?:['\u2019]s| is| was) the ([\w ]{{1,80}}?)(?: (?:on|of|in) {_PAPER})?",
     re.IGNORECASE,
 )
+_A_WHOLE_BILL = re.compile(r"\w+ (?:bill|invoice|receipt)", re.IGNORECASE)  # and no field of one
 _IN_OTHER_WORDS = {
     rf"who (?:issued|sent) {_PAPER}|who is {_PAPER} from": "seller",
     rf"(?:who is|to whom is) {_PAPER} (?:for|(?:addressed|made out)(?: to)?)": "buyer",
@@ -45,7 +46,4 @@ def _subject(question: str) -> str | None:
         if re.fullmatch(pattern, question, re.IGNORECASE):
             return subject
     match = _THING.fullmatch(re.sub(r"(?<=the )(\w+)['\u2019]s\b", r"\1", question))
-    is_a_bill = match and re.fullmatch(
-        r"(?i)\w+ (?:bill|invoice|receipt)", match[1]
-    )  # and no field
-    return match[1].lower() if match and not is_a_bill else None
+    return match[1].lower() if match and not _A_WHOLE_BILL.fullmatch(match[1]) else None

@@ -1,7 +1,7 @@
 """Rows or columns that a question means without naming each: all of a kind, or by a value."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
 from mplug_docowl.answers.lookup import wording
@@ -86,7 +86,9 @@ def _groups(
     yield parts, frozenset()
     yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
     if parts[0].is_row and matcher.question.kind & wording.DIVISIONS:
-        yield from _by_section(parts, matcher.asked)
+        # A row that each section has, as for "which segment had the highest revenue?".
+        rows = [row for row in parts if row.section and not row.section.is_total]
+        yield from _namesakes(rows, set(matcher.asked))
     if parts[0].is_row:
         yield from _filtered(
             parts, spare & facts.words - wording.LIGHT - wording.TOTAL, set(matcher.asked)
@@ -102,14 +104,13 @@ def _filtered(rows: list[Name], values: set[str], asked: set[str]) -> Iterator[_
 
     if values:
         yield list(filter(has_values, rows)), frozenset(values)
-    for own in dict.fromkeys(x.own for x in rows if x.own and x.own <= asked and not x.section):
-        yield [row for row in rows if row.own == own], own
+    unsectioned = {row.own for row in rows if not row.section}
+    yield from (group for group in _namesakes(rows, asked) if group[1] in unsectioned)
 
 
-def _by_section(rows: list[Name], asked: Collection[str]) -> Iterator[_Group]:
-    """A row that each section has, as for "which segment had the highest revenue?"."""
-    rows = [row for row in rows if row.section and not row.section.is_total]
-    for own in dict.fromkeys(row.own for row in rows if row.own and row.own.issubset(asked)):
+def _namesakes(rows: list[Name], asked: set[str]) -> Iterator[_Group]:
+    """The rows of each name that is asked for in full."""
+    for own in dict.fromkeys(row.own for row in rows if row.own and row.own <= asked):
         yield [row for row in rows if row.own == own], own
 
 

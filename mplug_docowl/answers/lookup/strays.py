@@ -46,10 +46,10 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
         return False
     if _narrows_a_total(matcher, selection, stray):
         return False
-    text = matcher.question.text
-    places = terms_found(phrasing.PROPER, text) & terms_found(phrasing.OBJECT, text)
-    if selection.how == "series" and stray & places and selection.facts.words:
-        return False  # "in Paris" would single out some rows, if any had it
+    if selection.how == "series" and selection.facts.words:
+        text = matcher.question.text
+        if stray & terms_found(phrasing.PROPER, text) & terms_found(phrasing.OBJECT, text):
+            return False  # "in Paris" would single out some rows, if any had it
     if any(not term.isalpha() or shape(term) in selection.facts.period_shapes for term in stray):
         return False
     allowed = _allowance(matcher, selection) * sum(map(matcher.weight, matcher.asked))
