@@ -39,7 +39,7 @@ def test_ask(tiny):
     ("arguments", "words"),
     [
         (("ask", "nowhere.pdf", "Why?"), "nowhere.pdf: No such file"),
-        (("ask", "pyproject.toml", "Why?"), "is not a PDF"),
+        (("ask", sys.executable, "Why?"), "is not a PDF"),
         (("ask", HANDBOOK, "Why?", "--model", "./nowhere"), "no model folder"),
         (("serve", "--attention", "fast"), "--attention: "),
         (("serve", "--exact", "--load-8bit"), "cannot be combined"),

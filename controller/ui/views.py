@@ -8,7 +8,9 @@ from typing import Any
 from controller.ui.client import Json
 from mplug_docowl.tables import column_name, to_csv, value_at, whole_fields
 
-NO_DOCUMENT = '<p class="hint">Upload a scan, a photo or a PDF, or pick an example.</p>'
+NO_DOCUMENT = (
+    '<p class="hint">Upload a PDF, a scan, an office file or an e-mail, or pick an example.</p>'
+)
 
 
 def text(content: str) -> str:

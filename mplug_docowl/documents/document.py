@@ -1,15 +1,17 @@
 """One file, read on demand."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar, TypeVarTuple
+from typing import NamedTuple, Self, TypeVar, TypeVarTuple
 
 from PIL.Image import Image
 from pydantic import TypeAdapter
 
 from mplug_docowl.documents.formats import dispatch
+from mplug_docowl.documents.formats.booklet import Booklet, PageKind
+from mplug_docowl.documents.formats.suffixes import BINARY_SUFFIXES
 from mplug_docowl.documents.marks import Lie, Marks, TextLayer
 from mplug_docowl.documents.page import Outline, PageSummary, Turning
 from mplug_docowl.documents.resources import Resources
@@ -24,17 +26,30 @@ Arguments = TypeVarTuple("Arguments")
 PIXEL_BUDGET = 6_000_000
 _PDF_PIXELS = 3_300_000  # a letter page at 2048 pixels high
 _FINE_PIXELS, _FINE_PRINT = 24_000_000, 8  # for glyphs of fewer pixels than this
-_READER = 3  # raise it whenever the same file would be read differently
+_READER = 4  # raise it whenever the same file would be read differently
 _PAGES_PER_BATCH = 50
+_BOOKLET = TypeAdapter(Booklet)
 _LIE = TypeAdapter(Lie)
 _PAGE = TypeAdapter(Page)
 _SUMMARIES = TypeAdapter(list[PageSummary])
 
 _NO_OCR = "it needs OCR, which is turned off or has failed"
+_MISNAMED = (
+    "it is not a PDF, a picture or an office file, but text, as a failed download may be; "
+    "to read it as text, give it an ending other than {}"
+)
 _UNREAD = (
     "some lines are handwritten, unclear, or in a script that OCR cannot read "
     "(for another script, use --ocr-language)"
 )
+
+
+class _Source(NamedTuple):
+    """Where a page is: in the file, or in a part of its booklet."""
+
+    kind: PageKind
+    content: Path | bytes
+    number: int
 
 
 @dataclass
@@ -43,6 +58,7 @@ class Document:
     path: Path
     resources: Resources
     outline: Outline = Outline(0, False)  # noqa: RUF009
+    _booklet: Booklet | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     async def open(cls, file: FileRef, path: Path, resources: Resources) -> Self:
@@ -51,18 +67,24 @@ class Document:
 
         async def check() -> Outline:
             outline = await document._decode(dispatch.outline)
+            if outline is None:
+                booklet = await document._converted()
+                outline = Outline(len(booklet.pages), False, True, booklet.is_text)
             if not 0 < outline.num_pages <= resources.options.max_pages:
                 raise DocOwlError(
                     "limit_exceeded",
                     f"{file.name}: it has {outline.num_pages} pages; the limit is "
                     f"{resources.options.max_pages} (--max-pages)",
                 )
-            if not outline.is_pdf:
+            if not outline.is_pdf and not outline.is_converted:
                 await document._render(1, PIXEL_BUDGET)
             return outline
 
         key = document._key("outline")
         document.outline = await resources.store.remember(key, check, lambda _: 0)
+        suffix = Path(file.name).suffix.lower()
+        if document.outline.is_text and suffix in BINARY_SUFFIXES:
+            raise DocOwlError("unreadable_file", f"{file.name}: {_MISNAMED.format(suffix)}")
         return document
 
     async def rotation(self, number: int, turning: Turning | None = None) -> float:
@@ -83,6 +105,8 @@ class Document:
 
     async def page(self, number: int) -> Page:
         async def read() -> Page:
+            if (await self._source(number)).kind == "typeset":
+                return await self._typeset_page(number)
             layer, seen = await self._layer(number, turning != "none"), None
             rotation = await self.rotation(number, turning)
             if needs_ocr := not layer or layer.needs_ocr:
@@ -96,23 +120,59 @@ class Document:
         turning = self.resources.turning
         return await self.resources.store.persist(self._key("page", number, turning), _PAGE, read)
 
+    async def _typeset_page(self, number: int) -> Page:
+        booklet, seen = await self._converted(), None
+        own = booklet.pages[number - 1]
+        if own.summary.has_pictures and self.resources.ocr.variant.is_working:
+            image = await self._render(number, PIXEL_BUDGET)
+            height = (await self.resources.ocr.lie(image) or Lie()).glyph_height
+            seen = await self.resources.ocr.recognise(image, height)
+        page = await self._call(dispatch.structure_typeset, booklet.parts[own.part], number, seen)
+        review = [_NO_OCR] * (own.summary.needs_ocr and not seen) + [_UNREAD] * bool(page.unread)
+        return replace(page, review=(*page.review, *review))
+
+    async def _converted(self) -> Booklet:
+        """Held here too, since the store may have no room for it."""
+        if self._booklet is None:
+            convert = partial(self._decode, dispatch.convert)
+            self._booklet = await self.resources.store.persist(
+                self._key("booklet"), _BOOKLET, convert
+            )
+        return self._booklet
+
+    async def _source(self, number: int) -> _Source:
+        if not self.outline.is_converted:
+            return _Source("pdf" if self.outline.is_pdf else "picture", self.path, number)
+        booklet = await self._converted()
+        page = booklet.pages[number - 1]
+        return _Source(page.kind, booklet.parts[page.part], page.number)
+
+    async def _draw(self, number: int, budget: int, drop_alpha: bool, rotation: float) -> Image:
+        limit = self.resources.options.max_pixels
+        kind, content, own = await self._source(number)
+        if kind == "typeset":
+            assert isinstance(content, bytes)
+            return await self._call(dispatch.render_typeset, content, budget, limit)
+        return await self._call(dispatch.render, content, own, budget, limit, drop_alpha, rotation)
+
     async def _render(
         self, number: int, budget: int, drop_alpha: bool = False, rotation: float = 0
     ) -> Image:
-        limit = self.resources.options.max_pixels
-        budget = min(budget, _PDF_PIXELS) if self.outline.is_pdf else budget
+        if (await self._source(number)).kind == "pdf":
+            budget = min(budget, _PDF_PIXELS)
         return await self.resources.store.remember(
             self._key("image", number, budget, drop_alpha, float(rotation)),
-            lambda: self._decode(dispatch.render, number, budget, limit, drop_alpha, rotation),
+            lambda: self._draw(number, budget, drop_alpha, rotation),
             lambda image: 4 * image.width * image.height,
         )
 
     async def _layer(self, number: int, may_turn: bool) -> TextLayer | None:
-        if not self.outline.is_pdf:
+        kind, content, own = await self._source(number)
+        if kind != "pdf":
             return None
         return await self.resources.store.remember(
             self._key("layer", number, may_turn),
-            lambda: self._decode(dispatch.read_text, number, may_turn),
+            lambda: self._call(dispatch.read_text, content, own, may_turn),
             lambda layer: 300 * (len(layer.marks.words) + len(layer.marks.rules)),
         )
 
@@ -127,6 +187,8 @@ class Document:
                 return Lie(layer.rotation, lie.glyph_height if lie else 0)
             return lie or Lie()
 
+        if (await self._source(number)).kind == "typeset":
+            return Lie()
         return await self.resources.store.persist(self._key("lie", number, turning), _LIE, find)
 
     async def _recognise(self, number: int, rotation: float, turning: Turning) -> Marks | None:
@@ -135,12 +197,10 @@ class Document:
             return None
         height = (await self._lie(number, turning)).glyph_height
         image = await self._render(number, PIXEL_BUDGET, False, rotation)
-        was_shrunk = self.outline.is_pdf or image.width * image.height > 0.99 * PIXEL_BUDGET
+        is_pdf = (await self._source(number)).kind == "pdf"
+        was_shrunk = is_pdf or image.width * image.height > 0.99 * PIXEL_BUDGET
         if 0 < height < _FINE_PRINT and was_shrunk:
-            limit = self.resources.options.max_pixels
-            sharp = await self._decode(
-                dispatch.render, number, _FINE_PIXELS, limit, False, rotation
-            )
+            sharp = await self._draw(number, _FINE_PIXELS, False, rotation)
             image, height = sharp, height * sharp.width / image.width
         return await self.resources.ocr.recognise(image, height)
 
@@ -154,6 +214,9 @@ class Document:
         return summaries
 
     async def text_layers(self, numbers: list[int], emit: Emit) -> dict[int, PageSummary]:
+        if self.outline.is_converted:
+            pages = (await self._converted()).pages
+            return {number: pages[number - 1].summary for number in numbers}
         if not self.outline.is_pdf:
             return dict.fromkeys(numbers, PageSummary("", needs_ocr=True))
         summaries: dict[int, PageSummary] = {}

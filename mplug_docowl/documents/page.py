@@ -23,6 +23,8 @@ class PageRef:
 class Outline:
     num_pages: int
     is_pdf: bool
+    is_converted: bool = False  # its pages are those of a `Booklet`
+    is_text: bool = False
 
 
 @dataclass(frozen=True)

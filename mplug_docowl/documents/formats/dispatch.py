@@ -4,39 +4,44 @@ from pathlib import Path
 
 from PIL.Image import Image, fromarray
 
+from mplug_docowl.documents.formats.booklet import Booklet
+from mplug_docowl.documents.formats.recognising import Content, kind_of
 from mplug_docowl.documents.marks import Marks, TextLayer
 from mplug_docowl.documents.page import Outline, PageSummary
-from mplug_docowl.errors import DocOwlError
 from mplug_docowl.structure import Page
 
 
-def _is_pdf(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(1024)
-    if not head:
-        raise DocOwlError("unreadable_file", "the file is empty")
-    before, mark, _ = head.partition(b"%PDF-")
-    return bool(mark) and b"\0" not in before  # a picture's comment may have the mark too
-
-
-def outline(path: Path) -> Outline:
+def outline(path: Path) -> Outline | None:
+    """None for a file that has no pages until it is converted."""
     from mplug_docowl.documents.formats import images
     from mplug_docowl.documents.formats.pdf import reading as pdf
 
-    is_pdf = _is_pdf(path)
-    return Outline((pdf if is_pdf else images).count_pages(path), is_pdf)
+    if (kind := kind_of(path)) not in ("pdf", "picture"):
+        return None
+    return Outline((pdf if kind == "pdf" else images).count_pages(path), kind == "pdf")
+
+
+def convert(path: Path) -> Booklet:
+    from mplug_docowl.documents.formats import converting
+
+    return converting.convert(path)
 
 
 def render(
-    path: Path, number: int, budget: int, max_pixels: int, drop_alpha: bool, rotation: float = 0
+    content: Content,
+    number: int,
+    budget: int,
+    max_pixels: int,
+    drop_alpha: bool,
+    rotation: float = 0,
 ) -> Image:
     from mplug_docowl.documents.formats import images
     from mplug_docowl.documents.formats.pdf import reading as pdf
 
-    if _is_pdf(path):
-        image = pdf.render(path, number, budget)
+    if kind_of(content) == "pdf":
+        image = pdf.render(content, number, budget)
     else:
-        image = images.render(path, number, budget, max_pixels, drop_alpha)
+        image = images.render(content, number, budget, max_pixels, drop_alpha)
         image.info.clear()
     if rotation:
         import numpy as np
@@ -53,10 +58,10 @@ def summarise(path: Path, numbers: list[int]) -> list[PageSummary]:
     return pdf.summarise(path, numbers)
 
 
-def read_text(path: Path, number: int, may_turn: bool) -> TextLayer:
+def read_text(content: Content, number: int, may_turn: bool) -> TextLayer:
     from mplug_docowl.documents.formats.pdf import reading as pdf
 
-    return pdf.read_text(path, number, may_turn)
+    return pdf.read_text(content, number, may_turn)
 
 
 def structure(number: int, layer: TextLayer | None, seen: Marks | None, rotation: float) -> Page:
@@ -70,3 +75,15 @@ def structure(number: int, layer: TextLayer | None, seen: Marks | None, rotation
     marks = layer.marks if layer else seen
     assert marks
     return lay_out(marks, number)
+
+
+def render_typeset(content: bytes, budget: int, max_pixels: int) -> Image:
+    from mplug_docowl.documents.formats.typeset import drawing, leaf
+
+    return drawing.render(leaf.unpacked(content), budget, max_pixels)
+
+
+def structure_typeset(content: bytes, number: int, seen: Marks | None) -> Page:
+    from mplug_docowl.documents.formats.typeset import leaf, structuring
+
+    return structuring.structure(leaf.unpacked(content), number, seen)

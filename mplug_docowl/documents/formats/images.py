@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from mplug_docowl.documents.formats.recognising import UNKNOWN, Content, opened
 from mplug_docowl.errors import DocOwlError
 
 # Not all that Pillow knows: it hands EPS, for one, to Ghostscript.
@@ -20,18 +20,16 @@ _ORIENTATION = 274
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(content: Content) -> Iterator[Image.Image]:
     register_heif_opener()
     Image.init()
     Image.MAX_IMAGE_PIXELS = None  # the caller's limit is checked instead
     try:
-        with Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
+        formats = [name for name in _FORMATS if name in Image.OPEN]
+        with opened(content) as file, Image.open(file, formats=formats) as image:
             yield image
     except UnidentifiedImageError:
-        raise DocOwlError(
-            "unreadable_file",
-            "it is damaged, or is not a PDF or a PNG, JPEG, TIFF, WebP, AVIF, HEIC or GIF image",
-        ) from None
+        raise DocOwlError("unreadable_file", UNKNOWN) from None
     except (DocOwlError, MemoryError):
         raise
     except Exception as error:  # decoders raise all kinds
@@ -53,13 +51,23 @@ def _page_frames(image: Image.Image) -> list[int]:
     return list(filter(is_page, frames)) or [0]
 
 
-def count_pages(path: Path) -> int:
-    with _opened(path) as image:
+def count_pages(content: Content) -> int:
+    with _opened(content) as image:
         return len(_page_frames(image))
 
 
-def render(path: Path, number: int, budget: int, max_pixels: int, drop_alpha: bool) -> Image.Image:
-    with _opened(path) as source:
+def check(content: Content) -> tuple[int, int]:
+    """Its upright size. Only its header is read."""
+    with _opened(content) as image:
+        width, height = image.size
+        is_turned = image.format == "JPEG" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+        return (height, width) if is_turned else (width, height)
+
+
+def render(
+    content: Content, number: int, budget: int, max_pixels: int, drop_alpha: bool
+) -> Image.Image:
+    with _opened(content) as source:
         frames = _page_frames(source)
         if len(frames) > 1 or source.format == "TIFF":
             source.seek(frames[number - 1])

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -12,6 +11,7 @@ from PIL.Image import Image
 from mplug_docowl.documents.formats.pdf.forms import flattened, refuse_placeholder
 from mplug_docowl.documents.formats.pdf.legibility import FEW_CHARS, cleaned, is_garbled
 from mplug_docowl.documents.formats.pdf.objects import Objects
+from mplug_docowl.documents.formats.recognising import Content
 from mplug_docowl.documents.marks import TextLayer
 from mplug_docowl.documents.page import PageSummary
 from mplug_docowl.errors import DocOwlError
@@ -22,9 +22,9 @@ _MAX_RANKED_CHARS = 100_000  # of one page
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pdfium.PdfDocument]:
+def _opened(content: Content) -> Iterator[pdfium.PdfDocument]:
     try:
-        with pdfium.PdfDocument(path) as document:
+        with pdfium.PdfDocument(content) as document:
             document.init_forms()  # or filled-in fields are drawn blank
             yield document
     except pdfium.PdfiumError as error:
@@ -34,14 +34,14 @@ def _opened(path: Path) -> Iterator[pdfium.PdfDocument]:
         raise DocOwlError("unreadable_file", f"the PDF is truncated or damaged ({error})") from None
 
 
-def count_pages(path: Path) -> int:
-    with _opened(path) as document:
+def count_pages(content: Content) -> int:
+    with _opened(content) as document:
         refuse_placeholder(document)
         return len(document)
 
 
-def render(path: Path, number: int, budget: int) -> Image:
-    with _opened(path) as document:
+def render(content: Content, number: int, budget: int) -> Image:
+    with _opened(content) as document:
         page = document[number - 1]
         width, height = page.get_size()
         scale = min(math.sqrt(budget / (width * height)), _MAX_DPI / 72, 20000 / max(width, height))
@@ -49,17 +49,17 @@ def render(path: Path, number: int, budget: int) -> Image:
         return image
 
 
-def read_text(path: Path, number: int, may_turn: bool = True) -> TextLayer:
+def read_text(content: Content, number: int, may_turn: bool = True) -> TextLayer:
     from mplug_docowl.documents.formats.pdf.text_layer import read_layer  # loads OpenCV
 
-    with _opened(path) as document:
+    with _opened(content) as document:
         return read_layer(*flattened(document, number), may_turn)
 
 
-def summarise(path: Path, numbers: list[int]) -> list[PageSummary]:
+def summarise(content: Content, numbers: list[int]) -> list[PageSummary]:
     """Nothing is drawn, so hidden text counts here. It can only raise a page's rank."""
     summaries = []
-    with _opened(path) as document:
+    with _opened(content) as document:
         for number in numbers:
             page, _ = flattened(document, number)
             text_page = page.get_textpage()

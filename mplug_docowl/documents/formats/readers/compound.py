@@ -1,0 +1,33 @@
+"""Microsoft's older container. Nothing in it is read, but the message says what to do."""
+
+import io
+from contextlib import suppress
+
+import olefile
+
+from mplug_docowl.documents.formats.readers.packages import ENCRYPTED
+from mplug_docowl.errors import DocOwlError
+
+_OLD = {
+    "WordDocument": ("Word", "doc"),
+    "Workbook": ("Excel", "xls"),
+    "Book": ("Excel", "xls"),
+    "PowerPoint Document": ("PowerPoint", "ppt"),
+}
+_HOW = "open it and save it as {}, or run `soffice --convert-to {} FILE`"
+
+
+def refusal(content: bytes) -> DocOwlError:
+    streams = set()
+    with suppress(Exception), olefile.OleFileIO(io.BytesIO(content)) as file:  # it raises all kinds
+        streams = {path[0] for path in file.listdir()}
+    if "EncryptedPackage" in streams:
+        return DocOwlError("password_protected", ENCRYPTED)
+    how = _HOW.format(".docx, .xlsx, .pptx or PDF", "pdf")
+    message = f"it is an old Office file (.doc, .xls or .ppt); to convert it, {how}"
+    if "__properties_version1.0" in streams:
+        message = "it is an Outlook message (.msg); to convert it, save it as .eml or print to PDF"
+    for program, suffix in (_OLD[name] for name in _OLD if name in streams):
+        how = _HOW.format(f".{suffix}x or PDF", f"{suffix}x")
+        message = f"it is an old {program} file (.{suffix}); to convert it, {how}"
+    return DocOwlError("unreadable_file", message)

@@ -1,0 +1,127 @@
+"""A sheet of cells as what people put on one: titles, labelled values, tables and notes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from mplug_docowl.documents.formats.flow import GAP, Break, Entry, Item, Notice, Text
+from mplug_docowl.documents.formats.readers.tables import Row, by_row, could_head, is_figure, table
+
+UNCALCULATED = Notice(
+    "some formulas were saved without their values, so their cells are empty; "
+    "open the file in a spreadsheet program and save it again"
+)
+HIDDEN_CELLS = Notice("hidden rows or columns were left out")
+
+_UNNAMED = re.compile(r"(?:Sheet|Tabelle|Feuil+e?|Hoja|Foglio|Blad|Лист) ?1?")
+_MAX_TITLE_CHARS, _MAX_PREAMBLE_ROWS = 120, 30
+
+
+def hidden_sheet(name: str) -> Notice:
+    return Notice(f"the hidden sheet {name!r} was left out")
+
+
+def sheet(entries: Sequence[Entry], name: str = "") -> list[Item]:
+    """`entries` are those that are not empty, row by row."""
+    if not entries:
+        return []
+    name = "" if _UNNAMED.fullmatch(name) else name
+    items: list[Item] = [Break(), Text(name, "heading", 1)]
+    for section in _sections(by_row(entries)):
+        items += _section(section, name)
+    return items
+
+
+def _has_gap(above: Row, row: Row) -> bool:
+    return row[0].row > max(entry.row + entry.row_span for entry in above)
+
+
+def _breadth(row: Row) -> int:
+    return sum(entry.column_span for entry in row) if len(row) > 1 else 1
+
+
+def _sections(rows: list[Row]) -> Iterator[list[Row]]:
+    """Empty rows alone part nothing. A new row of headings does, and takes its titles along."""
+    start = 0
+    for index in range(1, len(rows) - 1):
+        if len(rows[index]) < 2 or not could_head(rows[index]):
+            continue
+        top = index
+        while top > start and len(rows[top - 1]) == 1:
+            top -= 1
+        gaps = [n for n in range(max(top, start + 1), index + 1) if _has_gap(rows[n - 1], rows[n])]
+        earlier = rows[max(start, top - _MAX_PREAMBLE_ROWS) : top]
+        if earlier and _begins_table(rows[index], rows[index + 1], earlier, bool(gaps)):
+            titled = [n for n in gaps if n < index]
+            cut = titled[-1] if titled else top
+            yield rows[start:cut]
+            start = cut
+    yield rows[start:]
+
+
+def _begins_table(row: Row, below: Row, earlier: list[Row], has_gap: bool) -> bool:
+    breadth = max(map(_breadth, earlier))
+    if len(row) > 1.4 * breadth and (has_gap or earlier[-1][0].column <= row[0].column):
+        is_upper_heading = earlier[-1][0].column > row[0].column and len(earlier) == 1
+        return not is_upper_heading
+    if not has_gap:
+        return False
+    if all(entry.is_bold for entry in row) and not any(entry.is_bold for entry in below[1:]):
+        return len(earlier) > 1 or len(row) > breadth
+    figured = {entry.column for entry in below if is_figure(entry)}
+    has_had_figures = any(is_figure(entry) for other in earlier for entry in other)
+    names = [x for x in row if x.column in figured and (len(x.text) > 3 or x.text[-1].isdigit())]
+    is_named = has_had_figures and bool(names) and 2 * len(names) >= len(figured)
+    return is_named or (breadth == 2 < len(row))
+
+
+def _section(rows: list[Row], name: str) -> Iterator[Item]:
+    start, end = 0, len(rows)
+    while start < end and len(rows[start]) == 1:
+        first = rows[start][0]
+        below = rows[start + 1] if start + 1 < end else []
+        if first.column_span > 1 < len(below) and below[0].column < first.column:
+            break  # it heads some of the columns
+        start += 1
+    while end > start and len(rows[end - 1]) == 1:
+        end -= 1
+    while start < end < len(rows) and not _has_gap(rows[end - 1], rows[end]):
+        end += 1  # a last row may have only its name
+    titles = [row[0].text for row in rows[:start]]
+    has_title = bool(titles) and start < end and len(titles[0]) < _MAX_TITLE_CHARS
+    yield from [Text(titles[0], "heading", 2)] if has_title else ()
+    yield from _lines(rows[has_title:start])
+    if end - start > 1:
+        caption = " ".join(titles[0].split()) if has_title else name
+        for part in _side_by_side(rows[start:end]):
+            yield table(part, caption=caption)
+    else:
+        yield from _lines(rows[start:end])
+    yield from _lines(rows[end:])
+
+
+def _lines(rows: list[Row]) -> Iterator[Item]:
+    for index, row in enumerate(rows):
+        yield from [GAP] if index and _has_gap(rows[index - 1], row) else ()
+        num_bold = len(row[0].text) * row[0].is_bold
+        yield Text("\t".join(entry.text for entry in row), num_bold=num_bold)
+
+
+def _side_by_side(rows: list[Row]) -> Iterator[list[Entry]]:
+    """An empty column parts two tables if each has rows of its own, and names for them."""
+    entries = [entry for row in rows for entry in row]
+    spans = {(entry.column, entry.column_span) for entry in entries}
+    used = sorted({column for start, span in spans for column in range(start, start + span)})
+    for index, (before, column) in enumerate(pairwise(used), 1):
+        if column - before == 1 or not 2 <= index <= len(used) - 2:
+            continue
+        left = [entry for entry in entries if entry.column < column]
+        right = [entry for entry in entries if entry.column >= column]
+        names = [entry for entry in right if entry.column == column]
+        has_figures = all(any(map(is_figure, side)) for side in (left, right))
+        is_ragged = (left[0].row, left[-1].row) != (right[0].row, right[-1].row)
+        if has_figures and is_ragged and len(names) > 1 and not any(map(is_figure, names)):
+            yield left
+            yield from _side_by_side(by_row(right))
+            return
+    yield entries

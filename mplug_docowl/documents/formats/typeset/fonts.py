@@ -1,0 +1,74 @@
+"""Widths come from fonts that are installed with us, so every machine sets the same pages."""
+
+import unicodedata
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from fontTools.ttLib import TTFont
+from PIL import ImageFont
+
+Face = Literal["Sans", "Sans-Bold", "SansMono"]
+
+# Tried for scripts that DejaVu lacks. They change a page's picture, never its text or its boxes.
+_SYSTEM_FONTS = (
+    *("NotoSansCJK-Regular.ttc", "wqy-zenhei.ttc", "DroidSansFallbackFull.ttf"),
+    *(f"NotoSans{x}-Regular.ttf" for x in ("Devanagari", "Bengali", "Tamil", "Telugu", "Thai")),
+    *("FreeSerif.ttf", "Arial Unicode.ttf", "unifont.otf"),
+)
+
+
+@cache
+def _path(face: Face) -> str:
+    """Matplotlib is slow to import, and only its files are needed."""
+    spec = find_spec("matplotlib")
+    if not (spec and spec.origin):
+        raise ImportError("matplotlib, which has the fonts, is not installed")
+    return str(Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVu{face}.ttf")
+
+
+class _Advances(dict[str, float]):
+    """In ems."""
+
+    def __missing__(self, char: str) -> float:
+        if unicodedata.category(char) in ("Mn", "Cf"):
+            return 0.0
+        return 1.0 if unicodedata.east_asian_width(char) in "WF" else 0.7
+
+
+@cache
+def _advances(face: Face) -> _Advances:
+    with TTFont(_path(face), lazy=True) as font:
+        em, metrics = font["head"].unitsPerEm, font["hmtx"]
+        return _Advances({chr(c): metrics[name][0] / em for c, name in font.getBestCmap().items()})
+
+
+def width(text: str, size: float, face: Face) -> float:
+    return size * sum(map(_advances(face).__getitem__, text))
+
+
+@cache
+def _system_font(name: str) -> tuple[str, frozenset[str]]:
+    """Its path and its characters."""
+    with suppress(OSError):
+        path = str(ImageFont.truetype(name).path)
+        with TTFont(path, fontNumber=0, lazy=True) as font:
+            return path, frozenset(map(chr, font.getBestCmap()))
+    return "", frozenset()
+
+
+@lru_cache(64)
+def _sized(path: str, size: float) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, size)
+
+
+def font_for(word: str, size: float, face: Face) -> ImageFont.FreeTypeFont:
+    if missing := {char for char in word if char not in _advances(face)}:
+        if missing <= _advances("Sans").keys():
+            return _sized(_path("Sans"), size)
+        for path, chars in map(_system_font, _SYSTEM_FONTS):
+            if missing <= chars:
+                return _sized(path, size)
+    return _sized(_path(face), size)

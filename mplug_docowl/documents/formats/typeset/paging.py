@@ -1,0 +1,195 @@
+"""Places a flow's items down pages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby
+
+from mplug_docowl.documents.formats import flow, images
+from mplug_docowl.documents.formats.flow import Enclosure, Entry, Item, Tabular, Text, Typed
+from mplug_docowl.documents.formats.typeset import fonts
+from mplug_docowl.documents.formats.typeset.leaf import (
+    HEIGHT,
+    MARGIN,
+    SLIDE_HEIGHT,
+    TEXT_WIDTH,
+    Leaf,
+    Placed,
+    text_setting,
+)
+from mplug_docowl.documents.formats.typeset.lines import FONT_SIZE, LEADING
+from mplug_docowl.documents.formats.typeset.measuring import measure
+from mplug_docowl.errors import DocOwlError
+
+_ROOM = HEIGHT - 2 * MARGIN
+_GAP, _INDENT, _MAX_INDENTS = 20, 36, 8
+_UNDER_HEADING = 200  # the room that what it heads needs on the same page
+
+
+def paged(items: Sequence[Item]) -> list[Leaf | Enclosure]:
+    _check_size(items)
+    pager = _Pager()
+    for item in items:
+        pager.add(item)
+    return list(map(_scan_or_leaf, pager.finish()))
+
+
+def _check_size(items: Sequence[Item]) -> None:
+    texts: list[str] = []
+    for item in items:
+        if isinstance(item, Tabular):
+            texts += (entry.text for entry in item.entries)
+        elif isinstance(item, Text | Typed):
+            texts += item.lines if isinstance(item, Typed) else [item.text]
+    flow.check_pieces(len(texts))
+    flow.check_limit(sum(map(len, texts)), flow.MAX_CHARS, "characters")
+
+
+def _scan_or_leaf(page: Leaf | Enclosure) -> Leaf | Enclosure:
+    """A page with only a picture is that picture, at full size and set upright."""
+    if isinstance(page, Leaf) and len(page.placed) == 1 and not page.review:
+        (placed,) = page.placed
+        if isinstance(item := placed.item, flow.Picture) and placed.may_have_print:
+            return Enclosure(item.content) if images.count_pages(item.content) == 1 else page
+    return page
+
+
+class _Pager:
+    def __init__(self) -> None:
+        self._pages: list[Leaf | Enclosure] = []
+        self._leaf = Leaf()
+        self._y = float(MARGIN)
+        self._wants_gap = False
+
+    def add(self, item: Item) -> None:
+        match item:
+            case Text(""):
+                self._wants_gap = True
+            case Text():
+                self._text(item)
+            case Typed():
+                self._typed(item.lines)
+            case Tabular():
+                self._table(item)
+            case flow.Picture():
+                self._picture(item)
+            case flow.Notice():
+                self._leaf.review += [item.reason] * (item.reason not in self._leaf.review)
+            case flow.Break():
+                self._turn()
+                self._leaf.least_height = SLIDE_HEIGHT if item.is_slide else HEIGHT
+            case Enclosure():
+                self._turn()
+                self._pages.append(item)
+
+    def finish(self) -> list[Leaf | Enclosure]:
+        self._turn()
+        leaves = [page for page in self._pages if isinstance(page, Leaf)]
+        if not leaves and (self._leaf.review or not self._pages):
+            self._pages.append(self._leaf)
+        elif leaves:
+            leaves[-1].review += self._leaf.review
+        return self._pages
+
+    @property
+    def _is_slide(self) -> bool:
+        return self._leaf.least_height == SLIDE_HEIGHT
+
+    def _turn(self) -> None:
+        """An empty slide keeps its page, so that those after it keep their numbers."""
+        if self._leaf.placed or self._is_slide:
+            self._pages.append(self._leaf)
+            self._leaf, self._y = Leaf(), MARGIN
+
+    def _room(self, needed: float, has_gap: bool = True) -> float:
+        """What is left of the page, which is a new one if this has less than is needed."""
+        if self._leaf.placed and (has_gap or self._wants_gap):
+            self._y += _GAP
+        if self._is_slide:
+            return 1e9
+        is_under_heading = len(self._leaf.placed) == 1 and self._y < MARGIN + _UNDER_HEADING
+        if self._y + needed > HEIGHT - MARGIN and not is_under_heading:
+            self._turn()
+        return HEIGHT - MARGIN - self._y
+
+    def _place(self, placed: Placed, has_gap: bool = True) -> None:
+        self._leaf.placed.append(placed)
+        self._y, self._wants_gap = placed.ys[-1], has_gap
+
+    def _text(self, text: Text) -> None:
+        """Short paragraphs stand close, as the lines of an address do. Only a long one is split."""
+        is_heading = text.kind == "heading"
+        indent = 0 if is_heading else _INDENT * min(text.level, _MAX_INDENTS)
+        setting = text_setting(text, TEXT_WIDTH - indent)
+        lines, step = setting.lines(), setting.step
+        has_gap, done = is_heading or len(lines) > 1, 0
+        while done < len(lines):
+            height = (len(lines) - done) * step
+            room = self._room(min(height, _ROOM / 2) + _UNDER_HEADING * is_heading, has_gap)
+            held = lines[done : done + max(int(room / step + 1e-6), 1)]
+            start, end = held[0][0].start, held[-1][-1].end
+            part = replace(text, text=text.text[start:end], num_bold=max(text.num_bold - start, 0))
+            xs, ys = [MARGIN + indent, MARGIN + TEXT_WIDTH], [self._y, self._y + len(held) * step]
+            self._place(Placed(part, list(map(float, xs)), ys), has_gap)
+            done += len(held)
+
+    def _typed(self, lines: tuple[str, ...]) -> None:
+        step, done = LEADING * FONT_SIZE, 0
+        right = MARGIN + max(fonts.width(line, FONT_SIZE, "SansMono") for line in lines)
+        while done < len(lines):
+            room = self._room(min((len(lines) - done) * step, _ROOM / 2))
+            held = lines[done : done + max(int(room / step + 1e-6), 1)]
+            self._place(Placed(Typed(held), [MARGIN, right], [self._y, self._y + len(held) * step]))
+            done += len(held)
+
+    def _picture(self, picture: flow.Picture) -> None:
+        try:
+            width, height = images.check(picture.content)
+        except DocOwlError:
+            self.add(
+                flow.Notice("a picture is damaged or in a format such as EMF, and was left out")
+            )
+            return
+        wanted = picture.width * TEXT_WIDTH if picture.width else 1.5 * width
+        scale = min(min(wanted, TEXT_WIDTH) / width, (_ROOM - _UNDER_HEADING) / height)
+        if min(width, height) * scale >= FONT_SIZE:  # not a spacer, a rule or a bullet
+            self._room(height * scale)
+            xs, ys = [MARGIN, MARGIN + width * scale], [self._y, self._y + height * scale]
+            self._place(Placed(picture, xs, ys))
+
+    def _table(self, table: Tabular) -> None:
+        """Each page repeats its headings. Rows that a merged cell joins stay together."""
+        xs, heights = measure(table)
+        count = table.num_heading_rows
+        head = [entry for entry in table.entries if entry.row < count]
+        bands = list(_bands(table.entries[len(head) :])) or [(range(count, count), [])]
+        tops, done = list(accumulate(heights, initial=0.0)), 0
+        while done < len(bands):
+            start, end = bands[done][0].start, done + 1
+            least = tops[bands[min(done + 2, len(bands) - 1)][0].stop] - tops[start]
+            room = self._room(tops[count] + least) - tops[count]
+            while end < len(bands) and tops[bands[end][0].stop] - tops[start] <= room:
+                end += 1
+            if done + 1 < end < len(bands) and len(bands[end - 1][1]) == 1:
+                end -= 1  # a section's name goes with its rows
+            body = (entry for _, entries in bands[done:end] for entry in entries)
+            entries = head + [x._replace(row=x.row - start + count) for x in body]
+            own = heights[:count] + heights[start : bands[end - 1][0].stop]
+            ys = list(accumulate(own, initial=self._y))
+            self._place(Placed(replace(table, entries=entries), xs, ys))
+            if (done := end) < len(bands):
+                self._turn()
+
+
+def _bands(entries: list[Entry]) -> Iterator[tuple[range, list[Entry]]]:
+    """Runs of rows that no cell reaches out of."""
+    rows, held = range(0), list[Entry]()
+    for row, group in groupby(entries, lambda entry: entry.row):
+        own = list(group)
+        if held and row >= rows.stop:
+            yield rows, held
+            held = []
+        stop = max(rows.stop, *(row + entry.row_span for entry in own))
+        rows = range(rows.start if held else row, stop)
+        held += own
+    if held:
+        yield rows, held

@@ -1,0 +1,134 @@
+"""A typeset page's structure. What the file declares is kept; layout finds only the rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from mplug_docowl.documents.formats.flow import Picture, Tabular, Text, Typed
+from mplug_docowl.documents.formats.typeset.leaf import Leaf, Placed, text_setting
+from mplug_docowl.documents.formats.typeset.lines import FONT_SIZE, Stretch, typed_marks
+from mplug_docowl.documents.geometry import Rect, around, union
+from mplug_docowl.documents.layout.assembly import lay_out
+from mplug_docowl.documents.layout.labelled import Labeller
+from mplug_docowl.documents.layout.phrases import Phrase, TextRow, row_of
+from mplug_docowl.documents.layout.sheet import Sheet
+from mplug_docowl.documents.layout.tabular.grid import Grid, Slot, as_block
+from mplug_docowl.documents.marks import Mark, Marks
+from mplug_docowl.structure import WHOLE_PAGE, Block, Line, Page, Word
+
+_MAX_INTRODUCTION_CHARS = 300
+
+
+def structure(leaf: Leaf, number: int, seen: Marks | None) -> Page:
+    """`seen` is what OCR read on the page's picture. Only that within its pictures is used."""
+    builder = _Builder(Sheet(number, leaf.size, FONT_SIZE, [], is_mirrored=False))
+    for placed in leaf.placed:
+        match item := placed.item:
+            case Text():
+                builder.text(item, placed.area)
+            case Typed():
+                builder.guess(Marks(leaf.size, typed_marks(item.lines, *placed.area.edges[:2])))
+            case Tabular():
+                builder.table(item, placed)
+            case Picture():
+                builder.picture(placed.area, seen if placed.may_have_print else None)
+    return replace(builder.page(), review=tuple(leaf.review))
+
+
+class _Builder:
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self._blocks: list[Block] = []
+        self._rows: list[TextRow] = []
+        self._grids: list[Grid] = []
+        self._guessed: list[Page] = []
+        self._has_ocr = False
+
+    def page(self) -> Page:
+        sheet, labeller = self._sheet, Labeller(self._rows, self._grids, self._sheet)
+        if not self._blocks:
+            return Page(sheet.number, sheet.size, WHOLE_PAGE, (), source="blank")
+        content = Rect(*union(block.box for block in self._blocks))
+        return Page(
+            sheet.number,
+            sheet.size,
+            content.grown(*(FONT_SIZE / side for side in sheet.size)).box((1, 1)),
+            tuple(self._blocks),
+            (*labeller.values([]), *(x for part in self._guessed for x in part.values)),
+            (*labeller.ticks(), *(x for part in self._guessed for x in part.ticks)),
+            "ocr" if self._has_ocr else "text",
+            unread=tuple(box for part in self._guessed for box in part.unread),
+        )
+
+    def text(self, text: Text, area: Rect) -> None:
+        lines = text_setting(text, area.width).marks(area.left, area.top)
+        rows = [row_of(list(_phrases(text.text, line, "\t"))) for line in lines]
+        self._rows += rows
+        own = tuple(tuple(self._line([phrase]) for phrase in row.phrases) for row in rows)
+        level = text.level * (text.kind == "heading")
+        box = self._sheet.box(around(rows))
+        self._blocks.append(Block(text.kind, box, text.text.replace("\t", " "), own, level))
+
+    def table(self, table: Tabular, placed: Placed) -> None:
+        slots = []
+        for entry in table.entries:
+            setting, left, top = placed.setting(entry)
+            words = [word for line in setting.marks(left, top) for word in line]
+            rows = range(entry.row, entry.row + entry.row_span)
+            columns = range(entry.column, entry.column + entry.column_span)
+            slots.append(Slot(rows, columns, list(_phrases(setting.text, words, "\n"))))
+        self._grids.append(grid := Grid(*placed.area.edges, slots, table.num_heading_rows))
+        above = [x for x in self._blocks[-3:] if len(x.text) < _MAX_INTRODUCTION_CHARS]
+        introduction = " ".join([table.caption, *(x.text for x in above if not x.table)])
+        block = as_block(grid, self._sheet, table.caption or self._title(), introduction)
+        assert block.table
+        rows_of_slots = tuple(tuple(self._line(x.phrases) for x in row) for row in grid.by_row())
+        whole = replace(block.table, num_columns=len(placed.xs) - 1)
+        self._blocks.append(replace(block, rows=rows_of_slots, table=whole))
+
+    def picture(self, area: Rect, seen: Marks | None) -> None:
+        box = self._sheet.box(area)
+        if seen:
+            within = Rect(*(edge * side for edge, side in zip(box, seen.size * 2, strict=True)))
+            if words := list(filter(within.holds, seen.words)):
+                rules, figures, unread = (
+                    list(filter(within.holds, x)) for x in (seen.rules, seen.figures, seen.unread)
+                )
+                self.guess(Marks(seen.size, words, rules, figures, unread=unread))
+                self._has_ocr = True
+                return
+        self._blocks.append(Block("figure", box, "", ()))
+
+    def guess(self, marks: Marks) -> None:
+        if marks.words:
+            self._guessed.append(part := lay_out(marks, self._sheet.number))
+            self._blocks += part.blocks
+
+    def _title(self) -> str:
+        """The caption or heading just above, with at most a line between."""
+        for block in reversed(self._blocks[-2:]):
+            if block.kind in ("caption", "heading"):
+                return " ".join(block.text.split())
+            if block.table or len(block.rows) > 1:
+                break
+        return ""
+
+    def _line(self, phrases: list[Phrase]) -> Line:
+        words = (Word(x.text, self._sheet.box(x)) for phrase in phrases for x in phrase.words)
+        text = " ".join(phrase.text for phrase in phrases)
+        return Line(text, self._sheet.box(around(phrases)), tuple(words))
+
+
+def _phrases(text: str, words: Sequence[tuple[Stretch, Mark]], separator: str) -> Iterator[Phrase]:
+    """Their text is cut from the source, so no script's spacing or order is guessed at."""
+    cuts = [
+        index
+        for index, ((before, _), (after, mark)) in enumerate(pairwise(words), 1)
+        if text[before.end : after.start] == separator or mark.is_tick
+    ]
+    for start, end in pairwise([0, *cuts, len(words)]):
+        stretches, marks = zip(*words[start:end], strict=True)
+        own = text[stretches[0].start : stretches[-1].end]
+        if marks[0].is_tick:
+            own = f"{marks[0].text} {own[1:].lstrip()}".rstrip()
+        yield Phrase(*around(marks).edges, list(marks), own, marks[0].height)
