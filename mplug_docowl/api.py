@@ -1,7 +1,9 @@
-"""Ask a document from Python, with no server."""
+"""Ask a document or a folder from Python, with no server."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from mplug_docowl.documents.parsing import assemble
@@ -15,6 +17,7 @@ from mplug_docowl.protocol import (
     Event,
     Extraction,
     FileRef,
+    Hit,
     PageRead,
     Progress,
     Request,
@@ -44,7 +47,7 @@ class DocumentQA:
 
     def ask(
         self,
-        file: File,
+        file: File | Iterable[File],
         question: str = "",
         *,
         pages: str | None = None,
@@ -53,11 +56,24 @@ class DocumentQA:
         region: Box | None = None,
         locale: str | None = None,
     ) -> Answer:
-        turn = Turn("user", (local_file(file, detail), question))
+        """`file` may be a folder, or several files. The evidence names the one that answers."""
+        given = [file] if isinstance(file, str | os.PathLike) else list(file)
+        is_folder = len(given) == 1 and Path(given[0]).expanduser().is_dir()
+        files = () if is_folder else [local_file(path, detail) for path in given]
+        turn = Turn("user", (*files, question))
         request = Request("ask", (turn,), pages=pages, task=task, region=region, locale=locale)
-        answer = self._run(request).answer
+        if is_folder:
+            events = self._session.ask_folder(given[0], request, detail)
+        else:
+            events = self._session.stream(request)
+        answer = self._done(events).answer
         assert answer
         return answer
+
+    def search(self, folder: File, query: str, limit: int = 10) -> list[Hit]:
+        """The passages of a folder's files that best match some words. It needs no model."""
+        events = self._reported(self._session.search_folder(folder, query, limit))
+        return [event for event in events if isinstance(event, Hit)]
 
     def extract(
         self,
@@ -74,14 +90,15 @@ class DocumentQA:
         )
         turn = Turn("user", (ref,))
         request = Request("extract", (turn,), schema=schema, pages=pages, locale=locale)
-        extraction = self._run(request).extraction
+        extraction = self._done(self._session.stream(request)).extraction
         assert extraction
         return extraction
 
     def parse(self, file: File, *, pages: str | None = None) -> Parsed:
         """The file's structure. It needs no model."""
         request = Request("parse", (Turn("user", (local_file(file),)),), pages=pages)
-        return assemble(x.page for x in self._events(request) if isinstance(x, PageRead))
+        events = self._reported(self._session.stream(request))
+        return assemble(x.page for x in events if isinstance(x, PageRead))
 
     def close(self) -> None:
         """Frees the model and ends the child processes."""
@@ -93,13 +110,13 @@ class DocumentQA:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, request: Request) -> Done:
-        *_, done = self._events(request)
+    def _done(self, events: Iterator[Event]) -> Done:
+        *_, done = self._reported(events)
         assert isinstance(done, Done)
         return done
 
-    def _events(self, request: Request) -> Iterator[Event]:
-        for event in self._session.stream(request):
+    def _reported(self, events: Iterator[Event | Hit]) -> Iterator[Event | Hit]:
+        for event in events:
             if self._on_progress and isinstance(event, Progress):
                 self._on_progress(str(event))
             yield event

@@ -57,8 +57,11 @@ def _text(block: Block) -> str:
 
 def _table(table: Table) -> str:
     """Markdown has one row of headings, no more and no fewer, and no merged cells."""
-    rows = [list(map(_inline, row)) for row in table.grid()]
-    if not table.num_heading_rows:
-        rows.insert(0, [""] * table.num_columns)
-    rows.insert(1, ["---"] * table.num_columns)
+    return markdown_table([[""] * table.num_columns] * (not table.num_heading_rows) + table.grid())
+
+
+def markdown_table(cells: Sequence[Sequence[str]]) -> str:
+    """The first row is the headings."""
+    rows = [[_inline(" ".join(text.splitlines())) for text in row] for row in cells]
+    rows.insert(1, ["---"] * len(rows[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -90,9 +90,12 @@ class Token:
 
 @dataclass(frozen=True)
 class Request:
-    """`prepare` reads a file ahead of its questions; `count` only measures a prompt."""
+    """`prepare` reads a file ahead of its questions; `count` only measures a prompt.
 
-    kind: Literal["chat", "ask", "extract", "parse", "prepare", "count"]
+    `index` gives a file's text, with a form feed between pages.
+    """
+
+    kind: Literal["chat", "ask", "extract", "parse", "prepare", "count", "index"]
     turns: bounds.Many[Turn]
     model: str | None = None
     sampling: Sampling = field(default_factory=Sampling)
@@ -147,6 +150,31 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class FileAnswer:
+    """One row of the answer to a question about each file."""
+
+    file_id: str
+    filename: str
+    answer: str
+    confidence: float
+    evidence: list[Evidence]
+    basis: Basis
+    review: list[str]
+    calculation: str
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A passage that a search found. Its score is from 0 to 1."""
+
+    file_id: str
+    filename: str
+    page: int
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
 class Answer:
     """`found` is false, and `evidence` empty, when the page's text does not hold the answer.
 
@@ -165,6 +193,7 @@ class Answer:
     basis: Basis = "model"
     review: list[str] = field(default_factory=list)  # reasons for a person to look
     calculation: str = ""  # the working, if it was computed
+    files: list[FileAnswer] = field(default_factory=list)  # if each file was asked
 
 
 @dataclass(frozen=True)

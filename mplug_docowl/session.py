@@ -5,17 +5,34 @@ import hashlib
 import os
 import threading
 import weakref
-from collections.abc import Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mplug_docowl.answers.service import serve
+from mplug_docowl.collection.asking import ask_across, check
+from mplug_docowl.collection.folders import open_index, update
+from mplug_docowl.collection.index import Index
+from mplug_docowl.collection.reading import read_all
+from mplug_docowl.collection.searching import search
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.generation import ModelProfile
 from mplug_docowl.options import Options
-from mplug_docowl.protocol import Detail, Done, Event, FileRef, Request, as_events
+from mplug_docowl.protocol import (
+    Detail,
+    Done,
+    Emit,
+    Event,
+    Events,
+    FileRef,
+    Hit,
+    Request,
+    Usage,
+    as_events,
+)
 from mplug_docowl.supervisor.factory import create_model
 from mplug_docowl.supervisor.managed import ManagedModel
 
@@ -34,6 +51,15 @@ def local_file(file: File, detail: Detail = "auto") -> FileRef:
     return FileRef(str(path), sha256, path.name, detail)
 
 
+@dataclass(frozen=True)
+class _Local:
+    model: ManagedModel
+    resources: Resources
+
+    def run(self, request: Request) -> Events:
+        return as_events(partial(serve, request, self.model, self.resources, lambda x: Path(x.id)))
+
+
 class Session:
     """Its child processes end on `close`, when it is collected, or when the program exits."""
 
@@ -41,6 +67,7 @@ class Session:
         settings = Options(**options)
         self._resources = Resources(settings)
         self._model = create_model(model, settings)
+        self._backend = _Local(self._model, self._resources)
         self._loop = asyncio.new_event_loop()
         thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         thread.start()
@@ -52,9 +79,45 @@ class Session:
         return self._wait(self._model.load(lambda _: None))
 
     def stream(self, request: Request) -> Iterator[Event]:
-        work = partial(serve, request, self._model, self._resources, lambda file: Path(file.id))
-        events = as_events(work)
+        if request.kind == "ask" and len(request.files) > 1:
+            check(request)
+            work = partial(ask_across, self._backend, (), request, "auto")
+            return self._blocking(as_events(work))
+        return self._blocking(self._backend.run(request))
 
+    def ask_folder(self, folder: File, request: Request, detail: Detail) -> Iterator[Event]:
+        async def answer(index: Index, emit: Emit) -> Done:
+            return await ask_across(self._backend, [index], request, detail, emit)
+
+        check(request)
+        return self._in_folder(folder, answer)
+
+    def search_folder(self, folder: File, query: str, limit: int) -> Iterator[Event | Hit]:
+        hits: list[Hit] = []
+
+        async def find(index: Index, _: Emit) -> Done:
+            hits.extend(await asyncio.to_thread(search, [index], query, limit))
+            return Done("", "stop", Usage())
+
+        yield from self._in_folder(folder, find)
+        yield from hits
+
+    def _in_folder(
+        self, folder: File, use: Callable[[Index, Emit], Awaitable[Done]]
+    ) -> Iterator[Event]:
+        root = Path(folder).expanduser().resolve()
+        if not root.is_dir():
+            raise DocOwlError("file_not_found", f"{folder} is not a folder")
+
+        async def work(emit: Emit) -> Done:
+            with await asyncio.to_thread(open_index, root, self._resources.options) as index:
+                await asyncio.to_thread(update, index, root)
+                await read_all(self._backend, index, None, emit)
+                return await use(index, emit)
+
+        return self._blocking(as_events(work))
+
+    def _blocking(self, events: Events) -> Iterator[Event]:
         async def advance() -> Event | None:
             return await anext(events, None)
 

@@ -73,7 +73,7 @@ def atomic_write(path: Path, is_durable: bool = True) -> Iterator[IO[bytes]]:
                 sync(file)
         os.replace(partial, path)
         for folder in changed if is_durable else ():
-            _sync_folder(folder)
+            sync_folder(folder)
     finally:
         Path(partial).unlink(missing_ok=True)
 
@@ -83,7 +83,7 @@ def sync(file: IO[bytes]) -> None:
     os.fsync(file.fileno())
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     with suppress(OSError):  # some network file systems cannot
         descriptor = os.open(folder, os.O_RDONLY)
         try:

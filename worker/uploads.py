@@ -3,6 +3,7 @@
 Format version 1: `v1/ID.bin` is the content, and `v1/ID.json` its `Upload` record. A file that
 came inside a request is `v1/inline-SHA256.bin`, and a controller's upload is `v1/copy-SHA256.bin`
 on its workers. These have no record, and go once they lie unused. `v1/deleted/` has tombstones.
+An upload that a store holds does not expire.
 """
 
 import hashlib
@@ -57,6 +58,7 @@ def _printable(name: str) -> str:
 class Uploads:
     def __init__(self, settings: Settings) -> None:
         self._folder = (settings.upload_dir or settings.cache_dir / "uploads").absolute() / "v1"
+        self.stores_folder = self._folder.with_name("stores-v1")
         self.tombstones = Tombstones(self._folder / "deleted")
         self._settings = settings
         self._num_bytes = 0  # as of the last sweep, and what this process has added since
@@ -74,7 +76,7 @@ class Uploads:
         )
         try:
             self._write(file_id, content, is_durable=True)
-            with self._storing(), atomic_write(self._path(file_id, ".json")) as file:
+            with self.storing(), atomic_write(self._path(file_id, ".json")) as file:
                 file.write(upload.model_dump_json().encode())
         except DocOwlError:
             with suppress(OSError):
@@ -94,7 +96,7 @@ class Uploads:
         return sha256
 
     def get(self, file_id: str) -> Upload:
-        if (upload := self._record(file_id)) and upload.expires_at > time.time():
+        if (upload := self._record(file_id)) and self._is_live(upload):
             return upload
         raise _missing(file_id)
 
@@ -115,7 +117,7 @@ class Uploads:
     def locate(self, file: FileRef) -> Path:
         """The content, under its own id or as a copy. The first call for a file reads it all."""
         upload = self._record(file.id)
-        if upload and upload.sha256 == file.sha256 and upload.expires_at > time.time():
+        if upload and upload.sha256 == file.sha256 and self._is_live(upload):
             if not _is_whole(self._path(file.id), file.sha256):
                 raise DocOwlError("file_not_found", f"{file.name} is damaged; upload it again")
             return self._path(file.id)
@@ -124,8 +126,12 @@ class Uploads:
                 return copy
         raise _missing(file.id)
 
+    def holders(self, upload: Upload) -> list[str]:
+        """The ids of the stores that hold it."""
+        return [path.parts[-3] for path in self.stores_folder.glob(f"*/held/{upload.id}")]
+
     def delete(self, upload: Upload) -> None:
-        with self._storing():
+        with self.storing():
             self._path(upload.id).unlink(missing_ok=True)  # which makes room for its tombstone
             facts = upload.model_dump(include={"sha256", "created_at"})
             self.tombstones.add(Tombstone(name=digest(upload.id), **facts))
@@ -159,7 +165,7 @@ class Uploads:
         path, settings = self._path(file_id), self._settings
         kind, _, sha256 = file_id.partition("-")
         if upload := self._record(file_id):
-            if upload.expires_at <= time.time() or not path.exists():
+            if not self._is_live(upload) or not path.exists():
                 self.delete(upload)
             return
         # An upload with no readable record was cut short, and is kept as long as any would be.
@@ -170,6 +176,9 @@ class Uploads:
             if kind in _COPY_KINDS:
                 name = digest(file_id, used_at)
                 self.tombstones.add(Tombstone(name=name, sha256=sha256, created_at=used_at))
+
+    def _is_live(self, upload: Upload) -> bool:
+        return upload.expires_at > time.time() or bool(self.holders(upload))
 
     def _record(self, file_id: str) -> Upload | None:
         with suppress(OSError, ValidationError, DocOwlError):
@@ -194,16 +203,16 @@ class Uploads:
             message = f"uploads would take over {limit_mb} MB (--max-uploads-mb); delete some"
             raise DocOwlError("storage_failed", message)
         content.seek(0)
-        with self._storing(), atomic_write(self._path(file_id), is_durable) as file:
+        with self.storing(), atomic_write(self._path(file_id), is_durable) as file:
             shutil.copyfileobj(content, file)
         self._num_bytes += size
 
     @contextmanager
-    def _storing(self) -> Iterator[None]:
+    def storing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            message = f"cannot write in {self._folder}: {error.strerror}; see --upload-dir"
+            message = f"cannot write in {self._folder.parent}: {error.strerror}; see --upload-dir"
             raise DocOwlError("storage_failed", message) from None
 
 

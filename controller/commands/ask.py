@@ -42,7 +42,7 @@ def printable(text: str) -> str:
 
 
 class Ask(DocumentCommand):
-    """Answers a question about a file. Its page and confidence go to standard error."""
+    """Answers a question about a file or a folder. Its page and confidence go to standard error."""
 
     file: CliPositionalArg[Path]
     question: CliPositionalArg[str] = ""
@@ -72,14 +72,18 @@ class Ask(DocumentCommand):
         print(printable(result.answer), flush=True)
         for place in result.evidence if self.task == "find" else ():
             print(printable(f'page {place.page}: "{place.text}"'), file=sys.stderr)
+        is_folder = self.file.is_dir()
         if result.basis == "none":
-            verdict = "There is no match." if self.task == "find" else "The document does not say."
-            print(verdict, file=sys.stderr)
+            verdict = "No file says." if is_folder else "The document does not say."
+            print("There is no match." if self.task == "find" else verdict, file=sys.stderr)
+        elif result.files:
+            print(f"lowest confidence {result.confidence:.2f}", file=sys.stderr)
         elif self.task in ("answer", "explain") or (self.task == "find" and not result.found):
             quote = (
                 f'"{result.evidence[0].text}"' if result.found else "not found in the page's text"
             )
-            summary = f"page {result.page}, confidence {result.confidence:.2f}: {quote}"
+            source = f"{result.evidence[0].filename}, " if is_folder else ""
+            summary = f"{source}page {result.page}, confidence {result.confidence:.2f}: {quote}"
             print(printable(summary), file=sys.stderr)
         for remark in filter(None, [result.calculation, *result.review]):
             print(printable(remark), file=sys.stderr)

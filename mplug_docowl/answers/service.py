@@ -10,6 +10,7 @@ from mplug_docowl.answers import tasks
 from mplug_docowl.answers.conversation import chat, prepare
 from mplug_docowl.answers.copying import parse, transcribe
 from mplug_docowl.answers.fields import check_schema
+from mplug_docowl.answers.indexing import page_texts
 from mplug_docowl.answers.inquiry import Inquiry, by_file
 from mplug_docowl.answers.occurrences import find_text
 from mplug_docowl.answers.questions import ask
@@ -27,6 +28,7 @@ _MAX_TURNS = 10_000
 _HANDLERS = {"chat": chat, "count": chat, "ask": ask, "prepare": prepare}
 _FROM_THE_PAGES = {  # these load the model only if they turn out to need it
     "parse": parse,
+    "index": page_texts,
     "find": find_text,
     **dict.fromkeys(("text", "markdown", "region"), transcribe),
 }

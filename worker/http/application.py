@@ -11,6 +11,8 @@ from worker.erasing import Eraser
 from worker.http import ask_routes, chat, fastchat, files, hosts, internal, parse_route, probes
 from worker.http.error_replies import ErrorBody, add_error_handlers
 from worker.http.guard import Guard
+from worker.http.vector_stores import members, search, stores
+from worker.indexing import Indexer
 from worker.node import Node
 from worker.services import Services
 
@@ -22,12 +24,12 @@ def create_app(
 ) -> FastAPI:
     """`routers` come before the API's own. `chores` run beside it for as long as it does."""
 
-    eraser = Eraser(services, node)
+    eraser, indexer = Eraser(services, node), Indexer(services.stores, node)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await node.start()
-        tasks = [asyncio.create_task(chore()) for chore in (eraser.run, *chores)]
+        tasks = [asyncio.create_task(chore()) for chore in (eraser.run, indexer.run, *chores)]
         yield
         for task in tasks:
             task.cancel()
@@ -41,9 +43,22 @@ def create_app(
         responses={"default": {"model": ErrorBody, "description": "A failure, with its cause."}},
     )
     app.state.services, app.state.node, app.state.eraser = services, node, eraser
+    app.state.indexer = indexer
     services.metrics.watch(node)
-    own = (probes, ask_routes, parse_route, chat, files, fastchat, internal)
-    for router in (*routers, hosts.make_router(), *(module.router for module in own)):
+    own = (
+        probes,
+        ask_routes,
+        parse_route,
+        chat,
+        files,
+        stores,
+        members,
+        search,
+        fastchat,
+        internal,
+    )
+    twins = (ask_routes.json_router, parse_route.json_router)
+    for router in (*routers, *twins, hosts.make_router(), *(module.router for module in own)):
         app.include_router(router)
     add_error_handlers(app)
     app.add_middleware(Guard, settings=services.settings, is_probe=probes.is_probe)

@@ -1,6 +1,7 @@
 """`/v1/ask` and `/v1/extract`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -26,10 +27,20 @@ from mplug_docowl.protocol import (
 from mplug_docowl.schemas import parse_schema
 from worker.http import bodies
 from worker.http.call import KEEP_ALIVE_S, Call, ThisCall
-from worker.http.document_forms import FileForm, PagesBody, only_once, sse_events
+from worker.http.document_forms import (
+    FileForm,
+    FileJson,
+    JsonRoute,
+    PagesBody,
+    Source,
+    only_once,
+    or_json,
+    sse_events,
+)
 from worker.settings import Settings
 
 router = APIRouter(prefix="/v1", tags=["documents"])
+json_router = APIRouter(prefix="/v1", route_class=JsonRoute, include_in_schema=False)
 
 _HISTORY: TypeAdapter[list[tuple[str, str]]] = TypeAdapter(
     Annotated[list[tuple[str, str]], Field(fail_fast=True)]
@@ -68,7 +79,7 @@ class Question(DocumentBody):
     top_p: bounds.TopP = 1
     seed: bounds.Seed | None = None
 
-    def request(self, file: FileRef, call: Call) -> Request:
+    def request(self, files: Sequence[FileRef], call: Call) -> Request:
         call.services.settings.check_limit("max_text_chars", len(self.history), "characters")
         try:
             pairs = _HISTORY.validate_json(self.history or "[]")
@@ -77,7 +88,7 @@ class Question(DocumentBody):
             raise DocOwlError("invalid_request", message) from None
         texts = [text for pair in pairs for text in pair] + [self.question]
         turns = [Turn("assistant" if i % 2 else "user", (text,)) for i, text in enumerate(texts)]
-        turns[0] = Turn("user", (file, texts[0]))
+        turns[0] = Turn("user", (*files, texts[0]))
         seed = bodies.seeded(self.seed, call.services.settings)
         sampling = Sampling(self.max_tokens, self.temperature, self.top_p, **seed)
         return Request(
@@ -93,8 +104,25 @@ class Question(DocumentBody):
         )
 
 
-class AskForm(Question, FileForm):
+class Ask(Question, Source):
+    vector_store_id: str | None = None
+    """Ask a whole store, instead of `file` or `file_id`."""
+
+
+class AskForm(Ask, FileForm):
     pass
+
+
+class AskJson(Ask, FileJson):
+    @field_validator("history", "region", mode="before", json_schema_input_type=str | list[Any])
+    @classmethod
+    def _as_in_a_form(cls, given: object) -> object:
+        return json.dumps(given, ensure_ascii=False) if isinstance(given, list) else given
+
+
+class ExtractJson(DocumentBody, FileJson):
+    json_schema: dict[str, Any] | str = Field(alias="schema")
+    """A JSON schema of an object."""
 
 
 class ExtractForm(DocumentBody, FileForm):
@@ -110,23 +138,49 @@ class ExtractForm(DocumentBody, FileForm):
         return parse_schema(given if isinstance(given, str) else await given.read())
 
 
-@router.post("/ask", response_model=Answer, responses=_STREAM)
+@router.post("/ask", response_model=Answer, responses=_STREAM, openapi_extra=or_json(AskJson))
 async def ask(
     form: Annotated[AskForm, Form(media_type="multipart/form-data")], call: ThisCall
 ) -> Any:
-    """Answers a question about a scan, a photo or a PDF, and says where the answer is."""
+    """Answers a question about a file, several files or a store, and says where the answer is."""
     await only_once(call)
-    request = form.request(await form.file_ref(call, form.detail), call)
-    return await _respond(call, request, form.stream)
+    return await _ask(form, call)
 
 
-@router.post("/extract", response_model=Extraction, responses=_STREAM)
+@json_router.post("/ask", response_model=Answer)
+async def ask_json(body: AskJson, call: ThisCall) -> Any:
+    return await _ask(body, call)
+
+
+@router.post(
+    "/extract", response_model=Extraction, responses=_STREAM, openapi_extra=or_json(ExtractJson)
+)
 async def extract(
     form: Annotated[ExtractForm, Form(media_type="multipart/form-data")], call: ThisCall
 ) -> Any:
     """Fills a JSON schema from a document. A field that the document lacks is null."""
     await only_once(call)
-    schema = await form.read_schema(call.services.settings)
+    return await _extract(form, await form.read_schema(call.services.settings), call)
+
+
+@json_router.post("/extract", response_model=Extraction)
+async def extract_json(body: ExtractJson, call: ThisCall) -> Any:
+    given = body.json_schema
+    return await _extract(
+        body, parse_schema(given if isinstance(given, str) else json.dumps(given)), call
+    )
+
+
+async def _ask(body: Ask, call: Call) -> Any:
+    files = await body.file_refs(call, body.detail)
+    if bool(files) == bool(body.vector_store_id):
+        raise DocOwlError("invalid_request", "give `file` or `file_id`, or else `vector_store_id`")
+    if body.vector_store_id:
+        call.within([body.vector_store_id], body.detail)
+    return await _respond(call, body.request(files, call), body.stream)
+
+
+async def _extract(form: ExtractForm | ExtractJson, schema: dict[str, Any], call: Call) -> Any:
     turn = Turn("user", (await form.file_ref(call, form.detail),))
     request = Request(
         "extract",

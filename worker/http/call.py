@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import fastapi
@@ -13,8 +14,20 @@ from starlette.requests import ClientDisconnect
 
 from mplug_docowl import bounds
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Done, Event, Progress, Request, Token
+from mplug_docowl.protocol import (
+    Detail,
+    Done,
+    Event,
+    Events,
+    Hit,
+    Progress,
+    Request,
+    Token,
+    as_events,
+)
+from worker import store_asking
 from worker.erasing import Eraser
+from worker.indexing import Indexer
 from worker.node import Node
 from worker.services import Services
 
@@ -37,6 +50,15 @@ class Call:
         self._is_settled = asyncio.Event()
         self._failure: DocOwlError | None = None
         self._task: asyncio.Task[None] | None = None
+        self._store_ids: Sequence[str] = ()
+        self._detail: Detail = "auto"
+
+    def within(self, store_ids: Sequence[str], detail: Detail = "auto") -> None:
+        """From now on a question is answered from these stores, and any files that it has."""
+        self._store_ids, self._detail = store_ids, detail
+
+    async def search(self, store_ids: Sequence[str], query: str, limit: int) -> list[Hit]:
+        return await store_asking.search(self.services.stores, store_ids, query, limit)
 
     async def all_events(self, request: Request) -> list[Event]:
         self.start(request, lambda event: False)
@@ -93,6 +115,12 @@ class Call:
         if self._failure:
             raise self._failure
 
+    def _run(self, request: Request) -> Events:
+        if request.kind != "ask" or not (self._store_ids or len(request.files) > 1):
+            return self.node.run(request)
+        ask = partial(store_asking.ask, self.services, self.node, self._store_ids)
+        return as_events(partial(ask, request, self._detail))
+
     async def _pump(self, request: Request, is_sure: Callable[[Progress], bool]) -> None:
         metrics, start, code, has_token = (
             self.services.metrics,
@@ -101,7 +129,7 @@ class Call:
             False,
         )
         try:
-            async with aclosing(self.node.run(request)) as events:
+            async with aclosing(self._run(request)) as events:
                 async for event in events:
                     self._events.put_nowait(event)
                     if isinstance(event, Done):
@@ -153,6 +181,12 @@ async def _eraser(http: fastapi.Request) -> Eraser:
     return eraser
 
 
+async def _indexer(http: fastapi.Request) -> Indexer:
+    indexer: Indexer = http.app.state.indexer
+    return indexer
+
+
+TheIndexer = Annotated[Indexer, fastapi.Depends(_indexer)]
 TheEraser = Annotated[Eraser, fastapi.Depends(_eraser)]
 TheNode = Annotated[Node, fastapi.Depends(_node)]
 ThisCall = Annotated[Call, fastapi.Depends(_call)]

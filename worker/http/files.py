@@ -8,10 +8,12 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import Field
 
+from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Detail, Request, Turn
 from mplug_docowl.retrieval.references import select_pages
 from worker.http.bodies import Body
-from worker.http.call import Shared, TheEraser, TheNode, ThisCall
+from worker.http.call import Shared, TheEraser, TheIndexer, TheNode, ThisCall
+from worker.http.error_replies import STATUS
 from worker.services import Services
 from worker.uploads import UNLISTED, Upload
 
@@ -30,8 +32,9 @@ class UploadForm(Body):
     seconds: int | None = Field(default=None, alias="expires_after[seconds]", ge=1, le=2_592_000)
 
 
-def _described(upload: Upload) -> dict[str, Any]:
-    times = {"created_at": int(upload.created_at), "expires_at": int(upload.expires_at)}
+def _described(upload: Upload, services: Services) -> dict[str, Any]:
+    expires_at = None if services.uploads.holders(upload) else int(upload.expires_at)
+    times = {"created_at": int(upload.created_at), "expires_at": expires_at}
     fields = upload.model_dump(include={"id", "bytes", "filename", "purpose"})
     return fields | times | {"object": "file", "status": "processed"}
 
@@ -47,15 +50,22 @@ async def _open(services: Services, upload: Upload) -> "Document":
 async def upload_file(
     form: Annotated[UploadForm, Form(media_type="multipart/form-data")], services: Shared
 ) -> dict[str, Any]:
-    """A file that cannot be read is refused. The reply also has its number of `pages`."""
+    """A file that cannot be read is refused. The reply also has its number of `pages`.
+
+    With the purpose `assistants`, which a client's batch for a store has, it is kept with the
+    status `error` instead, so that the rest of the batch goes on.
+    """
     name, uploads = form.file.filename or "file", services.uploads
     upload = await asyncio.to_thread(uploads.add, form.file.file, name, form.purpose, form.seconds)
     try:
         document = await _open(services, upload)
-    except BaseException:
+    except BaseException as error:
+        is_bad = isinstance(error, DocOwlError) and STATUS[error.code] in (400, 413)
+        if is_bad and form.purpose == "assistants":
+            return _described(upload, services) | {"status": "error", "status_details": str(error)}
         uploads.delete(upload)
         raise
-    return _described(upload) | {"pages": document.outline.num_pages}
+    return _described(upload, services) | {"pages": document.outline.num_pages}
 
 
 @router.get("")
@@ -69,13 +79,13 @@ def list_files(
     uploads = services.uploads.all(after, is_newest_first=order == "desc")
     hidden = None if services.settings.api_key else UNLISTED
     uploads = [x for x in uploads if purpose in (None, x.purpose) and x.purpose != hidden]
-    data = [_described(upload) for upload in uploads[:limit]]
+    data = [_described(upload, services) for upload in uploads[:limit]]
     return {"object": "list", "data": data, "has_more": len(uploads) > limit}
 
 
 @router.get("/{file_id}")
 def get_file(file_id: str, services: Shared) -> dict[str, Any]:
-    return _described(services.uploads.get(file_id))
+    return _described(services.uploads.get(file_id), services)
 
 
 @router.get("/{file_id}/content", response_class=FileResponse)
@@ -86,9 +96,15 @@ def get_content(file_id: str, services: Shared) -> FileResponse:
 
 
 @router.delete("/{file_id}")
-async def delete_file(file_id: str, services: Shared, eraser: TheEraser) -> dict[str, Any]:
-    """What was read or computed from the file goes too, unless another upload is the same."""
-    await asyncio.to_thread(services.uploads.delete, services.uploads.get(file_id))
+async def delete_file(
+    file_id: str, services: Shared, eraser: TheEraser, indexer: TheIndexer
+) -> dict[str, Any]:
+    """It leaves its stores. What was read from it goes too, unless another upload is the same."""
+    upload = services.uploads.get(file_id)
+    for store_id in services.uploads.holders(upload):
+        await asyncio.to_thread(services.stores.remove, store_id, upload.id)
+        indexer.wake(store_id)
+    await asyncio.to_thread(services.uploads.delete, upload)
     await eraser.erase()
     return {"id": file_id, "object": "file", "deleted": True}
 

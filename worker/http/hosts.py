@@ -33,7 +33,7 @@ async def _answer(given: dict[str, Any], call: Call) -> Any:
     if isinstance(body, ChatRequest):
         return await chat.complete(body, call)
     file = await inline_file(call.services, body.file, "file", body.detail)
-    return (await call.result(body.request(file, call)))[0].answer
+    return (await call.result(body.request([file], call)))[0].answer
 
 
 async def invoke(body: dict[str, Any], call: ThisCall) -> Any:

@@ -12,10 +12,19 @@ from sse_starlette import EventSourceResponse
 from mplug_docowl.parsed import Format, Parsed
 from mplug_docowl.protocol import PageRead, Request, Turn
 from mplug_docowl.structure import Page
-from worker.http.call import KEEP_ALIVE_S, ThisCall
-from worker.http.document_forms import FileForm, only_once, sse_events
+from worker.http.call import KEEP_ALIVE_S, Call, ThisCall
+from worker.http.document_forms import (
+    FileForm,
+    FileJson,
+    JsonRoute,
+    Source,
+    only_once,
+    or_json,
+    sse_events,
+)
 
 router = APIRouter(prefix="/v1", tags=["documents"])
+json_router = APIRouter(prefix="/v1", route_class=JsonRoute, include_in_schema=False)
 
 _MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
@@ -30,9 +39,17 @@ _REPLIES: dict[int | str, dict[str, Any]] = {
 _MAX_HEADER_CHARS = 1000
 
 
-class ParseForm(FileForm):
+class Parse(Source):
     format: Format = "json"
     """`csv` and `xlsx` hold the tables."""
+
+
+class ParseForm(Parse, FileForm):
+    pass
+
+
+class ParseJson(Parse, FileJson):
+    pass
 
 
 def _assembled(pages: list[Page]) -> Parsed:
@@ -49,12 +66,21 @@ def _as_event(parsed: Parsed, chosen: Format) -> str:
     return json.dumps({"content": text, "review": parsed.review})
 
 
-@router.post("/parse", response_model=Parsed, responses=_REPLIES)
+@router.post("/parse", response_model=Parsed, responses=_REPLIES, openapi_extra=or_json(ParseJson))
 async def parse(
     form: Annotated[ParseForm, Form(media_type="multipart/form-data")], call: ThisCall
 ) -> Response:
     """A file's blocks, tables, labelled values and ticks, each with its box. It needs no model."""
     await only_once(call)
+    return await _parse(form, call)
+
+
+@json_router.post("/parse")
+async def parse_json(body: ParseJson, call: ThisCall) -> Response:
+    return await _parse(body, call)
+
+
+async def _parse(form: Parse, call: Call) -> Response:
     request = Request("parse", (Turn("user", (await form.file_ref(call),)),), pages=form.pages)
     if form.stream:
         await call.open_stream(request, bool)

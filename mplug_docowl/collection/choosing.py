@@ -1,0 +1,93 @@
+"""Orders a collection's files by how likely each is to be the one that a question means."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+
+from mplug_docowl.answers import topics
+from mplug_docowl.collection.index import Index, Presence, near, words_of
+from mplug_docowl.collection.naming import Name
+from mplug_docowl.retrieval.terms import gist
+
+_MAX_WORDS, _MAX_NAMES = 40, 8
+_PAIR_WEIGHT, _NAME_WEIGHT = 0.5, 2.0
+_OPENING_PAGES = 3  # what a word on a file's first page, or in its name, counts for
+_K1, _B = 1.0, 0.5  # BM25's
+
+
+@dataclass(frozen=True)
+class Choice:
+    index: Index
+    number: int
+    score: float
+    share: float  # of the question's words that it has, the rarer weighing more
+    is_titled: bool  # every name stands on its first page or in its own name
+    loose: tuple[str, ...]  # the names whose words it has, but not side by side
+
+
+def topic_of(question: str) -> list[str]:
+    """The words worth seeking. A question may have none but the commonest."""
+    words = words_of(gist(question))
+    return ([word for word in words if topics.topic(word)] or words)[:_MAX_WORDS]
+
+
+def queries(words: Sequence[str]) -> dict[str, float]:
+    """For each word and each pair of neighbours, with its weight."""
+    pairs = {near(pair, 1): _PAIR_WEIGHT for pair in pairwise(words) if pair[0] != pair[1]}
+    return {near([word.lower()]): 1.0 for word in words} | pairs
+
+
+def choose(
+    index: Index, question: str, names: Sequence[Name], among: Set[int] | None = None
+) -> list[Choice]:
+    """BM25 over whole files, so that a name on one page and a clause on another count together.
+
+    Only files that have all the names are given, the best first.
+    """
+    lengths = index.lengths()
+    allowed = set(lengths) if among is None else lengths.keys() & among
+    weights = queries(topic_of(question))
+    found = [(weight, index.presence(query)) for query, weight in weights.items()]
+    num_words = sum(weight == 1 for weight in weights.values())
+    titled, loose = set(allowed), []
+    for name in names[:_MAX_NAMES]:
+        holders = _holders(index, name)
+        if not holders and (holders := _loose_holders(index, name)):
+            loose.append(name.text)
+        allowed &= holders.keys()
+        titled &= {number for number, where in holders.items() if where.first_page <= 1}
+        found.append((_NAME_WEIGHT, holders))
+    if not allowed:
+        return []
+    usual = fmean(lengths.values())
+    scores, shares, whole = defaultdict[int, float](float), defaultdict[int, float](float), 0.0
+    for position, (weight, holders) in enumerate(found):
+        rarity = math.log(1 + (len(lengths) - len(holders) + 0.5) / (len(holders) + 0.5))
+        whole += (counted := rarity * (position < num_words))
+        for number in holders.keys() & allowed:
+            count = holders[number].num_pages + _OPENING_PAGES * (holders[number].first_page <= 1)
+            damping = _K1 * (1 - _B + _B * lengths[number] / usual)
+            scores[number] += weight * rarity * count / (count + damping)
+            shares[number] += counted
+    return [
+        Choice(index, number, score, shares[number] / (whole or 1), number in titled, tuple(loose))
+        for number, score in sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))
+    ]
+
+
+def _holders(index: Index, name: Name) -> dict[int, Presence]:
+    """OCR runs words together, and a middle name may stand between them."""
+    return index.presence(f"{near(name.words, 1)} OR {near([''.join(name.words)])}")
+
+
+def _loose_holders(index: Index, name: Name) -> dict[int, Presence]:
+    """Those that open with all its words, as "Acme Spring Catalogue" may."""
+    each = [index.presence(near([word])) for word in name.words[:_MAX_WORDS]]
+    return {
+        number: where
+        for number, where in each[0].items()
+        if all(number in holders and holders[number].first_page <= 1 for holders in each)
+    }

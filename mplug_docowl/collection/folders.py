@@ -1,0 +1,75 @@
+"""A folder as a collection. Its index is a cache, brought up to date before each use."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mplug_docowl.collection.index import VERSION, Entry, Index
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.storage import digest
+
+_HIDDEN = (".", "~$")  # Excel keeps the second beside a workbook that is open
+_CLUTTER = ("thumbs.db", "desktop.ini")
+_LASTING = ("unreadable_file", "password_protected")  # until the file changes
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, but for what is hidden. Links to folders are not followed."""
+
+    def walk() -> Iterator[Path]:
+        for parent, folders, names in os.walk(folder):
+            folders[:] = filter(_is_shown, folders)
+            yield from (Path(parent, name) for name in filter(_is_shown, names))
+
+    return sorted(filter(Path.is_file, walk()))
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith(_HIDDEN) and name.lower() not in _CLUTTER
+
+
+def open_index(folder: Path, options: Options) -> Index:
+    """A damaged one is made afresh. With no cache to write in, it is held in memory."""
+    key = digest(str(folder), options.ocr, options.ocr_language, options.exact)
+    path = options.cache_dir / "folders" / f"v{VERSION}-{key}.sqlite"
+    for _ in range(2 if options.disk_cache_mb else 0):
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with suppress(DocOwlError):
+                return Index(path)
+            path.unlink()
+    return Index()
+
+
+def update(index: Index, folder: Path) -> None:
+    """Lists what is new or has changed, and drops what has gone. No other file is opened."""
+    known = {entry.id: entry for entry in index.entries()}
+    paths = files_in(folder)
+    changed, refusals = [], {}
+    for path in paths:
+        old, name = known.get(str(path)), path.relative_to(folder).as_posix()[-255:]
+        try:
+            if not path.resolve().is_relative_to(folder):
+                raise OSError(0, "it is a link that leads out of the folder")
+            stat = path.stat()
+            stamp = {"size": stat.st_size, "times": [stat.st_mtime_ns, stat.st_ctime_ns]}
+            if not (old and old.attributes == stamp and old.error_code in ("", *_LASTING)):
+                changed.append(Entry(str(path), _sha256(path), name, stamp))
+        except OSError as error:
+            changed.append(Entry(str(path), "", name))
+            refusals[str(path)] = DocOwlError("file_not_found", f"{name}: {error.strerror}")
+    index.remove(known.keys() - set(map(str, paths)))
+    index.add(changed)
+    for entry in index.entries(sha256=""):
+        index.fail(entry, refusals.get(entry.id) or DocOwlError("file_not_found", entry.error))
+    index.scrub()
+    if not paths:
+        raise DocOwlError("file_not_found", f"there are no files in {folder}")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,69 @@
+"""One request's questions to single files, and what they have cost."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from mplug_docowl.collection.choosing import Choice, choose
+from mplug_docowl.collection.index import Entry, Index
+from mplug_docowl.collection.naming import Name
+from mplug_docowl.collection.reading import finish
+from mplug_docowl.documents.page import PageRef
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Answer, Backend, Detail, Emit, Request, Turn, Usage
+from mplug_docowl.structure import WHOLE_PAGE
+
+NOTHING = Answer("", 0.0, 1, False, [], [], [], "stop", Usage(), "none")
+
+_OF_ONE_FILE = ("unreadable_file", "password_protected", "file_not_found")
+
+
+@dataclass
+class Poll:
+    backend: Backend
+    indexes: Sequence[Index]
+    request: Request
+    detail: Detail
+    emit: Emit
+    usage: Usage = field(default_factory=Usage)
+    pages_read: dict[str, list[int]] = field(default_factory=dict)
+
+    async def choices(self, question: str, names: Sequence[Name]) -> list[Choice]:
+        found = [await asyncio.to_thread(choose, x, question, names) for x in self.indexes]
+        return sorted((x for choices in found for x in choices), key=lambda x: -x.score)
+
+    async def ask(self, entry: Entry, texts: Sequence[str]) -> Answer:
+        """`texts` take turns, and end in the question. An answer's evidence names its file."""
+        file = entry.ref(self.detail)
+        turns = [Turn("assistant" if n % 2 else "user", (text,)) for n, text in enumerate(texts)]
+        turns[0] = Turn("user", (file, texts[0]))
+        try:
+            done = await finish(self.backend, replace(self.request, turns=tuple(turns)), self.emit)
+        except DocOwlError as error:
+            if error.code not in _OF_ONE_FILE:
+                raise
+            return replace(NOTHING, review=[f"it could not be read: {error}"])
+        self.usage += done.usage
+        self.pages_read |= done.pages_read
+        answer = done.answer
+        assert answer
+        if answer.evidence or answer.basis == "none":
+            return answer
+        return replace(answer, evidence=[PageRef(file, answer.page).evidence(WHOLE_PAGE, "")])
+
+
+async def entries_of(choices: Sequence[Choice]) -> list[tuple[Choice, Entry]]:
+    """But for files that have meanwhile been removed, or that two stores both hold."""
+
+    def look_up() -> list[tuple[Choice, Entry]]:
+        found: dict[str, tuple[Choice, Entry]] = {}
+        for choice in choices:
+            for entry in choice.index.entries(number=choice.number):
+                found.setdefault(entry.id, (choice, entry))
+        return list(found.values())
+
+    return await asyncio.to_thread(look_up)
+
+
+def some_of(texts: Sequence[str], limit: int = 3) -> str:
+    return "; ".join(texts[:limit]) + f"; and {len(texts) - limit} more" * (len(texts) > limit)

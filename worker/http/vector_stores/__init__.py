@@ -1,0 +1,1 @@
+"""OpenAI's `/v1/vector_stores`. The index matches words; it holds no vectors."""

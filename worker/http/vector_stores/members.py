@@ -1,0 +1,174 @@
+"""A store's files, one by one and in batches."""
+
+import asyncio
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import Field
+
+from mplug_docowl.collection.index import Entry, Status
+from mplug_docowl.errors import DocOwlError
+from worker.http.bodies import Body
+from worker.http.call import Shared, TheIndexer
+from worker.http.error_replies import STATUS
+from worker.http.vector_stores.shapes import (
+    MAX_FILES_AT_ONCE,
+    Attributes,
+    Chunking,
+    FileIds,
+    Json,
+    Paging,
+    Text,
+    file_counts,
+    poll_soon,
+)
+from worker.services import Services
+
+router = APIRouter(
+    prefix="/v1/vector_stores/{store_id}", tags=["collections"], dependencies=[Depends(poll_soon)]
+)
+
+
+class FileChange(Body):
+    attributes: Attributes = {}
+    """For a search's `filters`."""
+
+
+class NewFile(FileChange):
+    file_id: Text
+    chunking_strategy: Chunking | None = None
+
+
+class NewBatch(FileChange):
+    file_ids: FileIds = []
+    files: list[NewFile] = Field(default=[], max_length=MAX_FILES_AT_ONCE, fail_fast=True)
+    chunking_strategy: Chunking | None = None
+
+
+class FilePaging(Paging):
+    filter: Status | None = None
+
+    def of_files(self, store_id: str, entries: Sequence[Entry]) -> Json:
+        kept = [x for x in entries if self.filter in (None, x.status)]
+        return self.page(kept, partial(_described, store_id))
+
+
+def _described(store_id: str, entry: Entry) -> Json:
+    is_the_files = any(code == entry.error_code and x < 500 for code, x in STATUS.items())
+    error = {"code": "invalid_file" if is_the_files else "server_error", "message": entry.error}
+    return {
+        "id": entry.id,
+        "object": "vector_store.file",
+        "vector_store_id": store_id,
+        "filename": entry.name,
+        "created_at": int(entry.created_at),
+        "status": entry.status,
+        "last_error": error if entry.error else None,
+        "usage_bytes": entry.num_bytes,
+        "attributes": entry.attributes,
+        "chunking_strategy": {"type": "other"},
+    }
+
+
+def _entries(services: Services, store_id: str, **equal: str) -> list[Entry]:
+    with services.stores.open(store_id) as index:
+        entries = index.entries(**equal)
+    if "id" in equal and not entries:
+        raise DocOwlError("file_not_found", f"the store has no file {equal['id'][:80]!r}")
+    if "batch" in equal and not entries:
+        raise DocOwlError("not_found", f"the store has no batch {equal['batch'][:80]!r}")
+    return entries
+
+
+def _add(services: Services, store_id: str, files: Sequence[NewFile], batch: str = "") -> None:
+    """If one id is unknown, none is added."""
+    services.stores.get(store_id)
+    uploads = [(services.uploads.get(file.file_id), file.attributes) for file in files]
+    services.stores.add(store_id, uploads, batch)
+
+
+@router.post("/files")
+async def add_file(store_id: str, body: NewFile, services: Shared, indexer: TheIndexer) -> Json:
+    """A file that failed is tried again."""
+    await asyncio.to_thread(_add, services, store_id, [body])
+    indexer.wake(store_id)
+    return await asyncio.to_thread(get_member, store_id, body.file_id, services)
+
+
+@router.get("/files")
+def list_members(store_id: str, paging: Annotated[FilePaging, Query()], services: Shared) -> Json:
+    return paging.of_files(store_id, _entries(services, store_id))
+
+
+@router.get("/files/{file_id}")
+def get_member(store_id: str, file_id: str, services: Shared) -> Json:
+    return _described(store_id, _entries(services, store_id, id=file_id)[0])
+
+
+@router.post("/files/{file_id}")
+def change_member(store_id: str, file_id: str, body: FileChange, services: Shared) -> Json:
+    with services.stores.open(store_id) as index:
+        index.set_attributes(file_id, body.attributes)
+    return get_member(store_id, file_id, services)
+
+
+@router.get("/files/{file_id}/content")
+def get_text(store_id: str, file_id: str, services: Shared) -> Json:
+    """What was indexed, a page at a time."""
+    (entry,) = _entries(services, store_id, id=file_id)
+    with services.stores.open(store_id) as index:
+        data = [{"type": "text", "text": text} for text in index.texts(entry.number)]
+    return {"object": "vector_store.file_content.page", "data": data, "has_more": False}
+
+
+@router.delete("/files/{file_id}")
+async def remove_file(store_id: str, file_id: str, services: Shared, indexer: TheIndexer) -> Json:
+    """Its text goes from the store. The upload stays until it expires."""
+    await asyncio.to_thread(_entries, services, store_id, id=file_id)
+    await asyncio.to_thread(services.stores.remove, store_id, file_id)
+    indexer.wake(store_id)
+    return {"id": file_id, "object": "vector_store.file.deleted", "deleted": True}
+
+
+@router.post("/file_batches")
+async def add_batch(store_id: str, body: NewBatch, services: Shared, indexer: TheIndexer) -> Json:
+    files = [*(NewFile(file_id=x, attributes=body.attributes) for x in body.file_ids), *body.files]
+    if not files:
+        raise DocOwlError("invalid_request", "give `file_ids` or `files`")
+    batch_id = f"vsfb_{secrets.token_hex(16)}"
+    await asyncio.to_thread(_add, services, store_id, files, batch_id)
+    indexer.wake(store_id)
+    return await asyncio.to_thread(get_batch, store_id, batch_id, services)
+
+
+@router.get("/file_batches/{batch_id}")
+def get_batch(store_id: str, batch_id: str, services: Shared) -> Json:
+    entries = _entries(services, store_id, batch=batch_id)
+    counts = Counter[str](entry.status for entry in entries)
+    return {
+        "id": batch_id,
+        "object": "vector_store.files_batch",
+        "vector_store_id": store_id,
+        "created_at": int(entries[-1].created_at),
+        "status": next(filter(counts.get, ("in_progress", "cancelled", "completed")), "failed"),
+        "file_counts": file_counts(counts),
+    }
+
+
+@router.post("/file_batches/{batch_id}/cancel")
+def cancel_batch(store_id: str, batch_id: str, services: Shared) -> Json:
+    """What has been indexed stays."""
+    with services.stores.open(store_id) as index:
+        index.cancel(batch_id)
+    return get_batch(store_id, batch_id, services)
+
+
+@router.get("/file_batches/{batch_id}/files")
+def list_batch(
+    store_id: str, batch_id: str, paging: Annotated[FilePaging, Query()], services: Shared
+) -> Json:
+    return paging.of_files(store_id, _entries(services, store_id, batch=batch_id))

@@ -1,0 +1,123 @@
+"""Reads the stores' waiting files in the background, one at a time for each worker.
+
+What waits is in each store's index, so a server that starts goes on where the last one was killed.
+"""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from mplug_docowl.collection.index import Entry, Index
+from mplug_docowl.collection.reading import read
+from mplug_docowl.errors import DocOwlError, describe
+from worker.node import Node
+from worker.stores import Stores
+
+_RETRY_S, _SWEEP_S = 2, 60
+
+log = logging.getLogger(__name__)
+
+
+class Indexer:
+    def __init__(self, stores: Stores, node: Node) -> None:
+        self.problems: dict[str, str] = {}  # why a store's files are waiting, by its id
+        self._stores = stores
+        self._node = node
+        self._due: set[str] = set()
+        self._is_due = asyncio.Event()
+        self._busy: set[str] = set()  # the stores that have a task
+        self._changed: set[str] = set()  # since their task last looked
+        self._num_reading = 0
+        self._turns = asyncio.Lock()  # first come, first served: no store waits for a whole other
+        self._has_room = asyncio.Event()
+
+    def wake(self, store_id: str) -> None:
+        """Its files have changed."""
+        self._due.add(store_id)
+        self._is_due.set()
+
+    async def run(self) -> None:
+        for store in await asyncio.to_thread(self._stores.all):
+            self.wake(store.id)
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._sweep())
+            while await self._is_due.wait():
+                self._is_due.clear()
+                while self._due:
+                    store_id = self._due.pop()
+                    with suppress(DocOwlError):  # which the store's own task meets and reports
+                        await asyncio.to_thread(self._scrub, store_id)
+                    self._changed.add(store_id)
+                    if store_id not in self._busy:
+                        self._busy.add(store_id)
+                        group.create_task(self._finish(store_id))
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.to_thread(self._stores.sweep)
+            await asyncio.sleep(_SWEEP_S)
+
+    def _scrub(self, store_id: str) -> None:
+        with self._stores.open(store_id) as index:
+            index.scrub()
+
+    async def _finish(self, store_id: str) -> None:
+        """Until nothing of this store waits, or it is gone."""
+        while store_id in self._changed:
+            self._changed.discard(store_id)
+            try:
+                await self._read_waiting(store_id)
+            except Exception as error:
+                if isinstance(error, DocOwlError) and error.code == "not_found":
+                    break
+                await self._put_off(store_id, error)
+        self._busy.discard(store_id)
+        self.problems.pop(store_id, None)
+
+    async def _read_waiting(self, store_id: str) -> None:
+        with await asyncio.to_thread(self._stores.open, store_id) as index:
+            await asyncio.to_thread(index.scrub)
+            if not (waiting := await asyncio.to_thread(index.entries, status="in_progress")):
+                return
+            with FileLock(self._stores.folder(store_id) / "indexing.lock", blocking=False):
+                async with asyncio.TaskGroup() as group:
+                    for entry in waiting:
+                        await self._take_turn()
+                        task = group.create_task(self._read(store_id, index, entry))
+                        task.add_done_callback(self._end_turn)
+
+    async def _read(self, store_id: str, index: Index, entry: Entry) -> None:
+        def still_waits() -> bool:
+            is_there = self._stores.folder(store_id).exists()
+            return is_there and bool(index.entries(number=entry.number, status="in_progress"))
+
+        try:
+            if await asyncio.to_thread(still_waits):
+                await read(self._node, index, entry)
+                self.problems.pop(store_id, None)
+        except DocOwlError as error:
+            await self._put_off(store_id, error)
+
+    async def _put_off(self, store_id: str, error: Exception) -> None:
+        problem = str(error) if isinstance(error, DocOwlError) else describe(error)
+        if isinstance(error, Timeout):
+            problem = "another server that shares the folder is indexing it"
+        elif store_id not in self.problems:
+            log.warning("indexing %s is held up: %s", store_id, getattr(error, "code", problem))
+        self.problems[store_id] = problem
+        self._changed.add(store_id)
+        await asyncio.sleep(_RETRY_S)
+
+    async def _take_turn(self) -> None:
+        """A worker has two decoders, so one stays free for questions."""
+        async with self._turns:
+            while self._num_reading >= max(len({x.address for x in self._node.status()}), 1):
+                self._has_room.clear()
+                await self._has_room.wait()
+            self._num_reading += 1
+
+    def _end_turn(self, _: object) -> None:
+        self._num_reading -= 1
+        self._has_room.set()
