@@ -24,8 +24,9 @@ def parse_schema(source: str | bytes) -> dict[str, Any]:
 def grammar(schema: dict[str, Any]) -> str:
     """Raises if the schema is invalid, or has a keyword that could not be enforced."""
     try:
+        followed = json.loads(json.dumps(schema), object_hook=_as_number) | {"x-guidance": _LAYOUT}
         # Models usually begin an answer with a space.
-        lark = f'start: " "? value\nvalue: %json {json.dumps(schema | {"x-guidance": _LAYOUT})}'
+        lark = f'start: " "? value\nvalue: %json {json.dumps(followed)}'
         result = LLMatcher.grammar_from_lark(lark)
         problem = LLMatcher.validate_grammar(result)
     except (ValueError, RecursionError) as error:
@@ -35,6 +36,16 @@ def grammar(schema: dict[str, Any]) -> str:
             "invalid_schema", f"the JSON schema cannot be used: {problem.splitlines()[0][:300]}"
         )
     return result
+
+
+def _as_number(node: dict[str, Any]) -> dict[str, Any]:
+    """Pydantic's `Decimal` is a number, or a string with a look-ahead, which no grammar has."""
+    choices = node.get("anyOf")
+    if not isinstance(choices, list) or not all(isinstance(x, dict) for x in choices):
+        return node
+    if not any(choice.get("type") == "number" for choice in choices):
+        return node
+    return node | {"anyOf": [x for x in choices if "(?!" not in str(x.get("pattern"))]}
 
 
 def depth(value: object) -> int:

@@ -32,11 +32,11 @@ def _pattern(_validator: Any, pattern: str, value: object, _schema: Any) -> Iter
 _Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})
 
 
-def is_valid(schema: dict[str, Any], value: object) -> bool:
-    """The registry is empty, so nothing is ever fetched."""
+def is_valid(schema: dict[str, Any], value: object, root: dict[str, Any] | None = None) -> bool:
+    """`root` is the schema that this is part of. The registry is empty, so nothing is fetched."""
     formats = Draft202012Validator.FORMAT_CHECKER
-    validator = _Validator(schema, registry=Registry(), format_checker=formats)
-    return not list(validator.iter_errors(value))
+    validator = _Validator(root or schema, registry=Registry(), format_checker=formats)
+    return not list(validator.evolve(schema=schema).iter_errors(value))
 
 
 def is_valid_json(schema: dict[str, Any], text: str) -> bool:

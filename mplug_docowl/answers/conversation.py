@@ -3,16 +3,26 @@
 from itertools import groupby
 
 from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.documents.page import PageRef
 from mplug_docowl.protocol import Done, Turn, Usage
 
 _PAGES_PER_FILE = 3  # or more, for a model that is made for more at once
 
 
 async def chat(inquiry: Inquiry) -> Done:
-    """A short file is shown whole; of a longer one, the pages that best match the last question."""
-    request, profile = inquiry.request, inquiry.profile
+    request = inquiry.request
     asked = (turn.text for turn in reversed(request.turns) if turn.role in ("user", "raw"))
     question = next(asked, "")
+    shown = await pages_to_show(inquiry, question)
+    done, _ = await inquiry.generate(
+        request.turns, shown, question, stream=True, schema=request.schema
+    )
+    return done
+
+
+async def pages_to_show(inquiry: Inquiry, question: str) -> list[PageRef]:
+    """A short file is shown whole; of a longer one, the pages that best match the question."""
+    profile = inquiry.profile
     limit = max(_PAGES_PER_FILE, profile.pages_per_prompt)
     limit = min(limit, profile.max_pictures or limit)
     shown = []
@@ -22,10 +32,7 @@ async def chat(inquiry: Inquiry) -> Done:
             ranking = await inquiry.rank(pages, question)
             pages = ranking.pages[: min(ranking.num_named or limit, limit)]
         shown += sorted(pages, key=lambda page: page.number)
-    done, _ = await inquiry.generate(
-        request.turns, shown, question, stream=True, schema=request.schema
-    )
-    return done
+    return shown
 
 
 async def prepare(inquiry: Inquiry) -> Done:

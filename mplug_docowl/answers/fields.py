@@ -57,6 +57,8 @@ class Field:
 
     @property
     def kind(self) -> str:
+        if choices := "type" not in self.schema and _choices(self.schema):
+            return _kind_of_union(choices)
         kinds = self.schema.get("type", "string")
         return str(kinds if isinstance(kinds, str) else kinds[0])
 
@@ -104,10 +106,14 @@ def item_fields(array: Field) -> list[Field]:
     return found if is_flat and len(found) <= _MAX_COLUMNS else []
 
 
-def check_schema(kind: str, schema: dict[str, Any], options: Options) -> list[Field]:
-    """Raises unless the schema can be used. Gives its fields, if the request is to `extract`."""
+def check_size(schema: dict[str, Any], options: Options) -> None:
     options.check_limit("max_schema_depth", depth(schema), "levels in its schema")
     options.check_limit("max_text_chars", len(json.dumps(schema)), "characters in its schema")
+
+
+def check_schema(kind: str, schema: dict[str, Any], options: Options) -> list[Field]:
+    """Raises unless the schema can be used. Gives its fields, if the request is to `extract`."""
+    check_size(schema, options)
     if kind != "extract":
         grammar(schema)
         return []
@@ -135,26 +141,46 @@ def _look_up(reference: str, root: dict[str, Any]) -> object:
     )
 
 
-def _walk(node: Any, root: dict[str, Any], path: tuple[str, ...], hops: int) -> Iterator[Field]:
+def _choices(node: dict[str, Any], keywords: tuple[str, ...] = ("anyOf", "oneOf")) -> list[Any]:
+    listed = (choice for keyword in keywords for choice in node.get(keyword, []))
+    return [x for x in listed if isinstance(x, dict) and x.get("type") != "null"]
+
+
+def _kind_of_union(choices: list[dict[str, Any]]) -> str:
+    """Pydantic's `Decimal` is a number, or a string with a pattern; free text takes any value."""
+    if any("$ref" in choice for choice in choices):
+        return "object"
+    kinds = [str(x.get("type", "string")) + " with a pattern" * ("pattern" in x) for x in choices]
+    widest = ("object", "array", "string", "number", "integer", "boolean")
+    return next((kind for kind in widest if kind in kinds), "string")
+
+
+def unwrapped(node: Any, root: dict[str, Any], hops: int = 0) -> tuple[dict[str, Any], int]:
+    """What a `$ref`, or a choice between one thing and null, stands for; and the hops so far."""
     if hops > _MAX_REFERENCES:
-        raise DocOwlError("invalid_schema", f"the schema contains itself at /{'/'.join(path[:4])}")
+        raise DocOwlError("invalid_schema", "the schema contains itself")
     node = dict(node) if isinstance(node, dict) else {}
     if "$ref" in node:
         target = _look_up(node.pop("$ref"), root)
-        yield from _walk((target if isinstance(target, dict) else {}) | node, root, path, hops + 1)
-        return
+        return unwrapped((target if isinstance(target, dict) else {}) | node, root, hops + 1)
     for keyword in ("anyOf", "oneOf", "allOf"):
-        choices = [
-            c for c in node.get(keyword, []) if isinstance(c, dict) and c.get("type") != "null"
-        ]
-        if len(choices) == 1:
+        if len(choices := _choices(node, (keyword,))) == 1:
             del node[keyword]
-            yield from _walk(choices[0] | node, root, path, hops + 1)
-            return
+            return unwrapped(choices[0] | node, root, hops + 1)
+    return node, hops
+
+
+def _walk(node: Any, root: dict[str, Any], path: tuple[str, ...], hops: int) -> Iterator[Field]:
+    try:
+        node, hops = unwrapped(node, root, hops)
+    except DocOwlError as error:
+        raise DocOwlError(error.code, f"{error} at /{'/'.join(path[:4])}") from None
     if node.get("properties"):
         for name, child in node["properties"].items():
             yield from _walk(child, root, (*path, name), hops)
         return
+    if all("const" in choice for choice in _choices(node) or [node]):
+        node.setdefault("enum", [choice["const"] for choice in _choices(node) or [node]])
     for keyword, null in (("type", "null"), ("enum", None)):
         if isinstance(node.get(keyword), list):
             node[keyword] = [x for x in node[keyword] if x != null] or [null]

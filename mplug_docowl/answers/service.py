@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from mplug_docowl.answers import tasks
+from mplug_docowl.answers import structured, tasks
+from mplug_docowl.answers.conforming import extractable_fields
 from mplug_docowl.answers.conversation import chat, prepare
 from mplug_docowl.answers.copying import parse, transcribe
 from mplug_docowl.answers.fields import check_schema
@@ -45,9 +46,10 @@ async def serve(
     options = resources.options
     _check_limits(request, options)
     _check_shape(request, options)
-    fields = []
-    if request.kind == "extract" or request.schema is not None:
-        schema = request.schema or {}
+    fields, schema = [], request.schema or {}
+    if structured.applies(request, options):
+        fields = await resources.schema_checker.run(extractable_fields, schema, options)
+    elif request.kind == "extract" or request.schema is not None:
         fields = await resources.schema_checker.run(check_schema, request.kind, schema, options)
     documents = {
         file: await Document.open(file, await asyncio.to_thread(locate, file), resources)
@@ -63,7 +65,8 @@ async def serve(
         done = await copy(inquiry)
     else:
         await inquiry.load_model()
-        done = await (extract(inquiry, fields) if fields else _HANDLERS[request.kind](inquiry))
+        fill = structured.fill if request.kind == "chat" else extract
+        done = await (fill(inquiry, fields) if fields else _HANDLERS[request.kind](inquiry))
     pages_read: dict[str, list[int]] = {}
     for file, numbers in by_file(inquiry.pages_read).items():  # an id may come with two names
         pages_read[file.id] = list(dict.fromkeys(pages_read.get(file.id, []) + numbers))

@@ -1,0 +1,71 @@
+"""Holds an extracted record to a schema that a chat client will check. A `SchemaChecker` runs it.
+
+An extraction is null wherever the document is silent, whatever its schema says.
+"""
+
+from typing import Any
+
+from mplug_docowl.answers.fields import Field, check_schema, check_size, unwrapped
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.options import Options
+from mplug_docowl.validation import is_valid
+
+_EMPTY: tuple[object, ...] = ("", [], {})  # unlike 0 or false, these state nothing
+_MIDNIGHT = "T00:00:00Z"
+
+
+def extractable_fields(schema: dict[str, Any], options: Options) -> list[Field]:
+    """Empty if extraction cannot take the schema. Raises if a model cannot follow it either."""
+    check_size(schema, options)
+    try:
+        return check_schema("extract", _with_plain_dates(schema), options)
+    except DocOwlError:
+        return check_schema("chat", schema, options)
+
+
+def conform(data: object, schema: dict[str, Any]) -> tuple[object, list[str]]:
+    """The record; or the places at which the schema needs a value that the record lacks."""
+    record, gaps = _fitted(data, schema, schema, "")
+    return record, gaps or ([] if is_valid(schema, record) else ["/"])
+
+
+def _with_plain_dates(node: Any) -> Any:
+    """Extraction reads dates, and not moments."""
+    if isinstance(node, list):
+        return list(map(_with_plain_dates, node))
+    if not isinstance(node, dict):
+        return node
+    as_date = {"format": "date"} if node.get("format") == "date-time" else {}
+    return {key: _with_plain_dates(child) for key, child in node.items()} | as_date
+
+
+def _is_blank(value: object) -> bool:
+    return all(map(_is_blank, value.values())) if isinstance(value, dict) else value is None
+
+
+def _fitted(value: Any, node: Any, root: dict[str, Any], place: str) -> tuple[object, list[str]]:
+    plain, _ = unwrapped(node, root)
+    gaps: list[str] = []
+    if _is_blank(value) and place and is_valid(node, None, root):
+        return None, []
+    if value is None:
+        stand_ins = [plain["default"], *_EMPTY] if "default" in plain else _EMPTY
+        fitting = [x for x in stand_ins if is_valid(node, x, root)]
+        return (fitting[0], []) if fitting else (None, [place])
+    if isinstance(value, dict) and "properties" in plain:
+        value = dict(value)
+        for name, child in plain["properties"].items():
+            is_needed = name in plain.get("required", ())
+            if _is_blank(value.get(name)) and not is_needed and not is_valid(child, None, root):
+                value.pop(name, None)
+            else:
+                value[name], lacking = _fitted(value.get(name), child, root, f"{place}/{name}")
+                gaps += lacking
+        if gaps and place and is_valid(node, None, root):
+            return None, []
+    elif isinstance(value, list) and isinstance(items := plain.get("items"), dict):
+        rows = [_fitted(row, items, root, f"{place}/{n}") for n, row in enumerate(value)]
+        value, gaps = [row for row, _ in rows], [gap for _, lacking in rows for gap in lacking]
+    elif isinstance(value, str) and plain.get("format") == "date-time" and "T" not in value:
+        value += _MIDNIGHT
+    return value, gaps or ([] if is_valid(node, value, root) else [place or "/"])
