@@ -1,6 +1,7 @@
 """A server's settings: flags, then `DOCOWL_*` variables, then what the host says."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -21,6 +22,7 @@ Names = Annotated[list[str], NoDecode]
 
 # Variables by which a host shows that it, and not a person, starts the process.
 _HOST_MARKS = ("SPACE_ID", "K_SERVICE", "AIP_HTTP_PORT", "KUBERNETES_SERVICE_HOST")
+_ALLOWED = ("allow_host", "allow_origin", "allow_url_host")
 _PORT_VARIABLES = ("AIP_HTTP_PORT", "SAGEMAKER_BIND_TO_PORT", "PORT")
 _SAGEMAKER_MODEL, _ENDPOINTS_MODEL = Path("/opt/ml/model"), Path("/repository")
 
@@ -56,7 +58,7 @@ class ModelSettings(BaseSettings, Options):
     @field_validator("*", mode="before")
     @classmethod
     def _split_names(cls, value: object, info: Any) -> object:
-        is_list = info.field_name in ("model", "model_names", "allow_host", "allow_url_host")
+        is_list = info.field_name in ("model", "model_names") or info.field_name in _ALLOWED
         return value.split(",") if is_list and isinstance(value, str) else value
 
     @model_validator(mode="after")
@@ -105,6 +107,8 @@ class Settings(ModelSettings):
     """Disk for uploads."""
     allow_host: Names = []
     """Another name, or *, by which to reach a server that is on loopback and has no key."""
+    allow_origin: Names = []
+    """A site, such as https://app.example, or *, whose pages may call this server (CORS)."""
     allow_url_host: Names = []
     """A host, or host:port, from which image URLs may be fetched. Repeat it for several."""
     stream_interval: PositiveInt = 1
@@ -115,6 +119,14 @@ class Settings(ModelSettings):
     """Serve HTTPS with the files that $SSL_KEYFILE and $SSL_CERTFILE name, as FastChat does."""
     log_json: bool = True
     """Log JSON lines instead of text for people."""
+
+    @field_validator("allow_origin")
+    @classmethod
+    def _as_browsers_write_them(cls, given: list[str]) -> list[str]:
+        origins = [origin.strip().lower().removesuffix("/") for origin in given]
+        if not all(re.fullmatch(r"\*|[a-z][a-z+.-]*://[\w.:\[\]-]+", x) for x in origins):
+            raise ValueError("give a scheme and a host with no path, such as https://app.example")
+        return [re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", x) for x in origins]
 
     @model_validator(mode="before")
     @classmethod

@@ -5,10 +5,22 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
 
 from mplug_docowl import __version__
 from worker.erasing import Eraser
-from worker.http import ask_routes, chat, fastchat, files, hosts, internal, parse_route, probes
+from worker.http import (
+    ask_routes,
+    chat,
+    fastchat,
+    files,
+    hosts,
+    internal,
+    parse_route,
+    probes,
+    responses,
+)
 from worker.http.error_replies import ErrorBody, add_error_handlers
 from worker.http.guard import Guard
 from worker.http.vector_stores import members, search, stores
@@ -36,7 +48,7 @@ def create_app(
         await asyncio.wait(tasks)
         await services.resources.rest()
 
-    app = FastAPI(
+    app = FastAPIOffline(
         title="docowl-serve",
         version=__version__,
         lifespan=lifespan,
@@ -50,6 +62,7 @@ def create_app(
         ask_routes,
         parse_route,
         chat,
+        responses,
         files,
         stores,
         members,
@@ -62,4 +75,14 @@ def create_app(
         app.include_router(router)
     add_error_handlers(app)
     app.add_middleware(Guard, settings=services.settings, is_probe=probes.is_probe)
+    if origins := services.settings.allow_origin:
+        # Outside the guard: a preflight has no key, and a page must be able to read a refusal.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["content-disposition", "retry-after", "x-request-id", "x-should-retry"],
+        )
     return app

@@ -13,11 +13,10 @@ from mplug_docowl.protocol import Candidate, Done, Progress, Token
 from worker.http.call import KEEP_ALIVE_S, Call, TheNode, ThisCall
 from worker.http.chat_request import ChatRequest
 from worker.http.error_replies import error_body
+from worker.http.openai_bodies import Json, grounds, is_refusal, model_name
 from worker.node import resolve_model
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
-
-Json = dict[str, Any]
 
 
 def _model(name: str) -> Json:
@@ -37,33 +36,46 @@ async def get_model(name: str, node: TheNode) -> Json:
 
 @router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
 async def complete(body: ChatRequest, call: ThisCall) -> Any:
-    """Beyond OpenAI's fields, a reply has `pages_read` and each choice a `stop_reason`."""
+    """Beyond OpenAI's fields, a reply has `pages_read`, and `extraction` if a schema was filled
+    from a document. Each choice has a `stop_reason`."""
     request = await body.request(call.services)
     if body.stream:
         await call.open_stream(request, lambda progress: progress.stage == "generating")
         return EventSourceResponse(_chunks(body, call), ping=KEEP_ALIVE_S)
     done, tokens = await call.result(request)
+    message: Json = {"role": "assistant", "content": None}
+    if is_refusal(done):
+        message["refusal"] = done.text
+    elif function := body.forced_function():
+        message["tool_calls"] = [_tool_call(call, function.name, done.text)]
+    else:
+        message["content"] = done.text
     choice = {
         "index": 0,
-        "message": {"role": "assistant", "content": done.text},
+        "message": message,
         "logprobs": _logprobs(tokens) if body.logprobs else None,
     }
-    reply = {"choices": [choice | _ending(done)], "usage": _usage(done)}
-    return _envelope(body, call, "chat.completion") | reply | {"pages_read": done.pages_read}
+    reply = {"choices": [choice | _ending(body, done)], "usage": _usage(done)}
+    return _envelope(body, call, "chat.completion") | reply | grounds(done)
 
 
 def _envelope(body: ChatRequest, call: Call, kind: str) -> Json:
-    model = body.model or next((status.model for status in call.node.status()), "")
     return {
         "id": f"chatcmpl-{call.id}",
         "object": kind,
         "created": int(time.time()),
-        "model": model,
+        "model": model_name(body, call),
     }
 
 
-def _ending(done: Done) -> Json:
-    reason = "stop" if done.finish_reason == "stop" else "length"
+def _tool_call(call: Call, name: str, arguments: str) -> Json:
+    function = {"name": name, "arguments": arguments}
+    return {"id": f"call_{call.id}", "type": "function", "function": function}
+
+
+def _ending(body: ChatRequest, done: Done) -> Json:
+    whole = "tool_calls" if body.forced_function() and not is_refusal(done) else "stop"
+    reason = whole if done.finish_reason == "stop" else "length"
     return {"finish_reason": reason, "stop_reason": done.finish_reason}
 
 
@@ -88,6 +100,7 @@ def _logprobs(tokens: Sequence[Token]) -> Json:
 
 
 async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:
+    function, is_first, num_sent = body.forced_function(), True, 0
     envelope = _envelope(body, call, "chat.completion.chunk")
     if body.stream_options.include_usage:
         envelope["usage"] = None
@@ -96,8 +109,15 @@ async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:
         choices = [{"index": 0, "delta": delta, "finish_reason": None} | choice]
         return {"data": json.dumps(envelope | {"choices": choices} | (extra or {}))}
 
-    yield chunk({"role": "assistant", "content": ""})
-    num_sent = 0
+    def piece(text: str) -> Json:
+        nonlocal is_first
+        if not function:
+            return {"content": text}
+        more = {"function": {"arguments": text}}
+        entry, is_first = _tool_call(call, function.name, text) if is_first else more, False
+        return {"tool_calls": [{"index": 0} | entry]}
+
+    yield chunk({"role": "assistant", "content": None if function else ""})
     try:
         async for event in call.events():
             if isinstance(event, Progress):
@@ -105,11 +125,13 @@ async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:
             elif isinstance(event, Token) and (event.text or body.logprobs):
                 num_sent += len(event.text)
                 logprobs = _logprobs([event]) if body.logprobs else None
-                yield chunk({"content": event.text}, logprobs=logprobs)
+                yield chunk(piece(event.text), logprobs=logprobs)
             elif isinstance(event, Done):
-                if rest := event.text[num_sent:]:
-                    yield chunk({"content": rest})
-                yield chunk({}, {"pages_read": event.pages_read}, **_ending(event))
+                if is_refusal(event):
+                    yield chunk({"refusal": event.text})
+                elif rest := event.text[num_sent:]:
+                    yield chunk(piece(rest))
+                yield chunk({}, grounds(event), **_ending(body, event))
                 if body.stream_options.include_usage:
                     yield chunk({}, {"choices": [], "usage": _usage(event)})
     except DocOwlError as error:

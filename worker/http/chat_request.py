@@ -2,18 +2,35 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mplug_docowl import bounds
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Detail, FileRef, Request, Sampling, Turn
+from mplug_docowl.protocol import Detail, FileRef, Request, Role, Sampling, Turn
 from worker.http import bodies
 from worker.http.bodies import Body
 from worker.http.inputs import inline_file
+from worker.http.openai_bodies import (
+    Hinted,
+    Json,
+    NamedSchema,
+    OpenAIRequest,
+    joined,
+    one_file,
+    unsupported,
+)
 from worker.services import Services
 
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "tool": "user",
+    "assistant": "assistant",
+}
 
-class TextPart(Body):
+
+class TextPart(Hinted):
     type: Literal["text"]
     text: str
 
@@ -23,7 +40,7 @@ class ImageUrl(Body):
     detail: Detail = "auto"
 
 
-class ImagePart(Body):
+class ImagePart(Hinted):
     type: Literal["image_url"]
     image_url: ImageUrl
 
@@ -35,37 +52,52 @@ class File(Body):
     detail: Detail = "auto"
 
 
-class FilePart(Body):
+class FilePart(Hinted):
     type: Literal["file"]
     file: File
 
 
 Part = Annotated[TextPart | ImagePart | FilePart, Field(discriminator="type")]
-Nothing = Annotated[list[Any], Field(max_length=0)]
+
+
+class CalledFunction(Body):
+    name: str
+    arguments: str
+    parsed_arguments: Any = None
+
+
+class ToolCall(Body):
+    id: str = ""
+    index: int = 0
+    type: Literal["function"] = "function"
+    function: CalledFunction
 
 
 class ChatMessage(Body):
-    role: Literal["system", "developer", "user", "assistant"]
+    role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Annotated[list[Part], Field(fail_fast=True)] | str
+    name: str | None = None
+    tool_call_id: str | None = None
     # Clients send these back with an earlier answer.
-    annotations: Nothing = []
-    tool_calls: Nothing = []
+    annotations: list[Any] = Field(default=[], max_length=0)
+    tool_calls: list[ToolCall] = Field(default=[], fail_fast=True)
+    refusal: str = ""
     parsed: Any = None
+    provider_specific_fields: Json | None = None
 
-
-class NamedSchema(Body):
-    name: str = ""
-    description: str = ""
-    json_schema: dict[str, Any] = Field(default={}, alias="schema")
-    strict: bool = True
-    """A schema is always enforced."""
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_no_content(cls, given: Any) -> Any:
+        """A call, or a refusal, comes in place of it."""
+        is_reply = isinstance(given, dict) and given.get("role") == "assistant"
+        return given | {"content": given.get("content") or ""} if is_reply else given
 
 
 class ResponseFormat(Body):
     type: Literal["text", "json_object", "json_schema"]
     json_schema: NamedSchema | None = None
 
-    def to_schema(self) -> dict[str, Any] | None:
+    def to_schema(self) -> Json | None:
         if (self.type == "json_schema") != (self.json_schema is not None):
             raise DocOwlError("invalid_request", "`json_schema` goes with type json_schema")
         if self.json_schema:
@@ -73,19 +105,10 @@ class ResponseFormat(Body):
         return {"type": "object"} if self.type == "json_object" else None
 
 
-class StreamOptions(Body):
-    include_usage: bool = False
-
-
-class ChatRequest(Body):
-    model: str | None = None
+class ChatRequest(OpenAIRequest):
     messages: list[ChatMessage] = Field(min_length=1, fail_fast=True)
-    stream: bool = False
-    stream_options: StreamOptions = StreamOptions()
     max_tokens: bounds.TokenCount | None = None
     max_completion_tokens: bounds.TokenCount | None = None
-    temperature: bounds.Temperature = 0
-    top_p: bounds.TopP = 1
     top_k: bodies.TopK = 0
     seed: bounds.Seed | None = None
     stop: bodies.Stop | None = None
@@ -95,18 +118,24 @@ class ChatRequest(Body):
     logprobs: bool = False
     top_logprobs: bounds.TopLogprobs = 0
     response_format: ResponseFormat = ResponseFormat(type="text")
-    pages: bounds.Pages | None = None
-    """Which pages of each file to consider, such as `2,5-7`."""
+    """With a document, a schema is filled as `/v1/extract` fills it."""
+    # These are refused unless they change nothing.
     n: Literal[1] = 1
-    store: Literal[False] = False
-    user: str | None = None
-    """The caller's own label, which has no effect on an answer."""
+    logit_bias: Json = {}
+    modalities: list[Literal["text"]] = Field(default=["text"], fail_fast=True)
+    reasoning_effort: Literal["none"] = "none"
+    verbosity: Literal["medium"] = "medium"
+    prediction: Json | None = None
 
     async def request(self, services: Services) -> Request:
+        self.check_not_stored()
+        if any(self.logit_bias.values()):
+            unsupported("logit_bias", "leave it empty")
         if self.top_logprobs and not self.logprobs:
             raise DocOwlError("invalid_request", "`top_logprobs` needs `logprobs`")
-        if self.messages[-1].role != "user":
+        if _ROLES[self.messages[-1].role] != "user":
             raise DocOwlError("invalid_request", "the last message must be the user's")
+        function, schema = self.forced_function(), self.response_format.to_schema()
         lists = (m.content for m in self.messages if isinstance(m.content, list))
         num_files = sum(not isinstance(part, TextPart) for parts in lists for part in parts)
         services.settings.check_limit("max_images", num_files, "pictures and files")
@@ -124,29 +153,37 @@ class ChatRequest(Body):
             needs_logprobs=self.logprobs,
             **bodies.seeded(self.seed, services.settings),
         )
-        schema = self.response_format.to_schema()
-        return Request("chat", tuple(turns), self.model, sampling, schema, self.pages)
+        return Request(
+            "chat",
+            tuple(turns),
+            self.model,
+            sampling,
+            function.schema if function else schema,
+            self.pages,
+            locale=services.settings.locale,
+        )
 
 
 async def _turn(services: Services, message: ChatMessage, number: int) -> Turn:
-    role = "system" if message.role == "developer" else message.role
-    if isinstance(message.content, str):
-        return Turn(role, (message.content,))
     parts: list[str | FileRef] = []
-    for index, part in enumerate(message.content):
-        if not isinstance(part, TextPart):
-            parts.append(await _file(services, part, f"messages.{number}.content.{index}"))
-        else:  # two texts in a row must not run into one word
-            parts.append("\n" * bool(parts and isinstance(parts[-1], str)) + part.text)
-    return Turn(role, tuple(parts))
+    if isinstance(message.content, list):
+        for index, part in enumerate(message.content):
+            parts.append(await _part(services, part, f"messages.{number}.content.{index}"))
+    else:
+        said = (
+            message.content,
+            message.refusal,
+            *(x.function.arguments for x in message.tool_calls),
+        )
+        parts.append("\n".join(filter(None, said)))
+    return Turn(_ROLES[message.role], joined(parts))
 
 
-async def _file(services: Services, part: ImagePart | FilePart, where: str) -> FileRef:
+async def _part(services: Services, part: Part, where: str) -> str | FileRef:
+    if isinstance(part, TextPart):
+        return part.text
     if isinstance(part, ImagePart):
         return await inline_file(services, part.image_url.url, where, part.image_url.detail)
     file = part.file
-    if file.file_id is not None and file.file_data is None:
-        return services.uploads.get(file.file_id).ref(file.detail)
-    if file.file_data is not None and file.file_id is None:
-        return await inline_file(services, file.file_data, file.filename or where, file.detail)
-    raise DocOwlError("invalid_request", f"{where}: give either `file_id` or `file_data`")
+    name = file.filename or where
+    return await one_file(services, file.file_id, file.file_data, name, file.detail)

@@ -20,6 +20,8 @@ from worker.http.origins import check_origin
 from worker.settings import Settings
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+# ReDoc would fetch its maker's logo.
+_OWN_HOST_ONLY = {"content-security-policy": "default-src 'self' 'unsafe-inline' data: blob:"}
 _LOGGED = ("/v1/", "/internal/run", "/worker_generate", "/invocations")
 
 log = logging.getLogger(__name__)
@@ -61,6 +63,7 @@ class Guard:
                 status = message["status"]
                 MutableHeaders(scope=message).update(
                     {"x-request-id": request_id, "x-content-type-options": "nosniff"}
+                    | (_OWN_HOST_ONLY if route_path(scope) in ("/docs", "/redoc") else {})
                     | ({"connection": "close"} if body.has_stalled else {})
                 )
             await send(message)

@@ -32,11 +32,14 @@ def check_origin(headers: Headers, settings: Settings) -> None:
     if settings.api_key or is_exposed or "*" in settings.allow_host:
         return
     allowed = set(map(_name, settings.allow_host))
-    for header in ("Host", "Origin"):
+    is_invited = not {"*", headers.get("Origin")}.isdisjoint(settings.allow_origin)
+    for header in ("Host",) if is_invited else ("Host", "Origin"):
         value = headers.get(header, "localhost")
         if not _is_loopback(name := _name(value)) and name not in allowed:
+            for_pages = ", or --allow-origin for another site's page" * (header == "Origin")
             raise DocOwlError(
                 "forbidden",
                 f"this server has no key and is for this machine alone, so it refuses the {header} "
-                f"{value[:100]!r}; to allow it, start with --allow-host {name[:100] or 'NAME'}",
+                f"{value[:100]!r}; to allow it, start with --allow-host {name[:100] or 'NAME'}"
+                + for_pages,
             )

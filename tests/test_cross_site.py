@@ -1,0 +1,102 @@
+"""Other sites' pages, and our own reference, in a real browser."""
+
+import threading
+from contextlib import ExitStack
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.servers import Server
+from tests.helpers import HANDBOOK, QUICK, docowl
+
+KEY = "s3cret"
+CALL = """async ([url, key, options]) => {
+    const headers = {...options.headers, ...(key && {authorization: `Bearer ${key}`})};
+    const form = new FormData();
+    for (const [name, value] of Object.entries(options.form ?? {})) form.append(name, value);
+    try {
+        const reply = await fetch(url, {...options, headers, ...(options.form && {body: form})});
+        return [reply.status, reply.headers.get("x-request-id"), await reply.text()];
+    } catch (error) {
+        return [null, null, String(error)];
+    }
+}"""
+
+
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    """One that is allowed, and one that is not."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path_factory.mktemp("site"))
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler)) for _ in "ab"
+        ]
+        for server in servers:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            stack.callback(server.shutdown)
+        yield [f"http://127.0.0.1:{server.server_port}" for server in servers]
+
+
+@pytest.fixture(scope="module", params=[(None, ""), (KEY, "/docowl")], ids=["open", "key and path"])
+def served(request, tiny, sites, tmp_path_factory):
+    key, root = request.param
+    flags = (*QUICK, "--model", tiny, "--allow-origin", f"{sites[0]}/")
+    env = {"DOCOWL_API_KEY": key or "", "DOCOWL_ROOT_PATH": root}
+    with Server(tmp_path_factory.mktemp("sites"), "serve", *flags, env=env) as server:
+        server.openai.api_key = key or "none"
+        yield server, server.url + root, key
+
+
+def test_only_an_allowed_sites_page_can_use_the_api(served, sites, browser):
+    (server, url, key), page = served, browser.new_page()
+    upload = server.openai.files.create(file=HANDBOOK, purpose="user_data")
+
+    def call(path, key=key, **options):
+        return page.evaluate(CALL, [url + path, key, options])
+
+    page.goto(sites[1])
+    assert call("/v1/files")[0] is call(f"/v1/files/{upload.id}", method="DELETE")[0] is None
+
+    page.goto(sites[0])
+    form = {"file_id": upload.id, "question": "2200 W", "task": "find", "stream": "true"}
+    status, id, text = call("/v1/ask", method="POST", form=form, headers={"x-request-id": "mine"})
+    assert (status, id) == (200, "mine")
+    assert "event: result" in text
+    assert "Power: 2200 W" in text
+    as_json = {"method": "POST", "headers": {"content-type": "application/json"}}
+    status, _, text = call("/v1/responses", body="{}", **as_json)
+    assert (status, "input: Field required" in text) == (400, True)
+    assert call("/v1/files", key="wrong")[0] == (401 if key else 200)
+    assert call(f"/v1/files/{upload.id}", method="DELETE")[0] == 200
+    page.close()
+
+
+@pytest.mark.parametrize("path", ["/docs", "/redoc"])
+def test_the_reference_needs_no_other_host(served, browser, path):
+    _, url, key = served
+    context = browser.new_context(http_credentials={"username": "", "password": key or ""})
+    page, foreign = context.new_page(), []
+
+    def refuse(route):
+        foreign.append(route.request.url)
+        route.abort()
+
+    context.route(lambda address: not address.startswith(f"{url}/"), refuse)
+    page.goto(url + path)
+    expect(page.locator("body")).to_contain_text("/v1/responses")
+    if path == "/docs":
+        page.get_by_role("button", name="GET /v1/models List Models").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text("owned_by")
+    context.close()
+    assert foreign == []
+
+
+def test_an_origin_must_be_one():
+    result = docowl("serve", "--allow-origin", "app.example/page", timeout=60)
+    assert result.returncode == 2
+    assert "--allow-origin: " in result.stderr
+    assert "such as https://app.example" in result.stderr
