@@ -20,6 +20,7 @@ COMMANDS = {
     "ask": ("ask.Ask", "answer a question about a file"),
     "extract": ("extract.Extract", "fill a JSON schema from each file of a folder"),
     "parse": ("parse.Parse", "give a file's structure, text or tables"),
+    "mcp": ("mcp.Mcp", "offer folders of documents to an MCP client, over stdio"),
     "pull": ("pull.Pull", "fetch models for offline use"),
     "doctor": ("doctor.Doctor", "check this environment, and say how to fix it"),
 }

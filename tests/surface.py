@@ -36,6 +36,7 @@ NAMES = {
 POSITIONALS = {
     "ask": {"file": "a"},
     "parse": {"file": "a"},
+    "mcp": {"folders": ["a"]},
     "extract": {"source": "a", "schema": "a"},
 }
 
