@@ -244,7 +244,7 @@ def with_url(url):
         ),
         ({"max_tokens": 9000}, 413, "limit_exceeded", "8,192 (--max-tokens)"),
         ({"messages": about(CHART, "?") * 4}, 413, "limit_exceeded", "--max-images"),
-        ({"messages": about(b"not a picture", "?")}, 400, "unreadable_file", "is not a PDF"),
+        ({"messages": about(b"\0\1\2", "?")}, 400, "unreadable_file", "is not a PDF"),
         (with_url(f"file://{CHART}"), 400, "invalid_request", "paths are never opened"),
         (with_url(str(CHART)), 400, "invalid_request", "paths are never opened"),
         (with_url("http://127.0.0.1:9/a.png"), 403, "forbidden", "--allow-url-host"),
@@ -319,7 +319,7 @@ def test_ids_logs_and_metrics(server):
     reply = server.http.post("/v1/ask", data=form, files=files, headers={"x-request-id": "mine-1"})
     assert reply.headers["x-request-id"] == "mine-1"
     assert (
-        server.http.post("/v1/ask", data=form, files={"file": (secret, b"junk")}).status_code == 400
+        server.http.post("/v1/ask", data=form, files={"file": (secret, b"\0\1")}).status_code == 400
     )
     line = wait_for(lambda: [x for x in server.log.splitlines() if "mine-1" in x])[0]
     assert json.loads(line).items() >= {"route": "/v1/ask", "status": 200}.items()
