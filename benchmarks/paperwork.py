@@ -1,6 +1,8 @@
 """Scores questions and records on a folder that has a `cases.jsonl` and its own `score.py`.
 
 Every third document of each kind was set aside while the rules were written, and is reported apart.
+`questions/` has more questions about the same folder's tables, which are model-labelled. No rule may
+be written from those in `blind.jsonl`, and no weight fitted to them.
 """
 
 import argparse
@@ -19,6 +21,7 @@ from mplug_docowl import DocumentQA
 
 Case = dict[str, Any]
 
+QUESTIONS = Path(__file__).with_name("questions")
 SUITES = "lookup,arithmetic,wording,absent,receipts,turned,invoices,contracts,reading,figures,prose"
 
 
@@ -51,14 +54,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", default=".", help="a folder within it that has other cases")
+    parser.add_argument("--questions", choices=("tuning", "blind"), help="ours, and not its own")
     parser.add_argument("--suites", default=SUITES)
     parser.add_argument("--parts", default="seen,aside")
     parser.add_argument("--options", type=json.loads, default={})
     parser.add_argument("--output", type=Path, default=Path("benchmarks/results/paperwork.json"))
     args = parser.parse_args()
     scorer, folder = runpy.run_path(str(args.folder / "score.py")), args.folder / args.cases
-    cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text("utf-8").splitlines()]
-    aside, rows = set_aside(cases), []
+    source = QUESTIONS / f"{args.questions}.jsonl" if args.questions else folder / "cases.jsonl"
+    cases, rows = [json.loads(line) for line in source.read_text("utf-8").splitlines()], []
+    is_blind = args.questions == "blind"
+    aside = {x["id"] for x in cases if is_blind} if args.questions else set_aside(cases)
     cases = sorted((x for x in cases if x["suite"] in args.suites.split(",")), key=document)
     with DocumentQA(**args.options) as qa:
         for part in args.parts.split(","):
@@ -75,7 +81,8 @@ def main() -> None:
                         "judged": [(signs[p], is_right) for p, is_right in judged if p in signs],
                     }
                 )
-            print(f"{part}:", scorer["report"](chosen, replies), flush=True)
+            if chosen:
+                print(f"{part}:", scorer["report"](chosen, replies), flush=True)
     args.output.parent.mkdir(parents=True, exist_ok=True)
     args.output.write_text(json.dumps(rows, indent=1))
 
