@@ -6,7 +6,8 @@ import re
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling.record import Source
 from mplug_docowl.answers.inquiry import Inquiry
-from mplug_docowl.answers.lookup import phrasing
+from mplug_docowl.answers.lookup.asking import Question
+from mplug_docowl.answers.lookup.cells import could_answer
 from mplug_docowl.answers.reply import Reply
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.retrieval.ranking import Ranking
@@ -34,7 +35,7 @@ async def from_bill(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply 
         return None
     source = await Source.read(inquiry, Source.pages_for(inquiry, ranking))
     reply = await asyncio.to_thread(source.answer, Field((subject,), {"description": subject}))
-    if reply and phrasing.ASKS_WHO.match(question) and re.fullmatch(r"\S*\d\S*", reply.text):
+    if reply and reply.text and not could_answer(Question.of(question), reply.text, True):
         return None
     if reply:
         inquiry.pages_read.update({PageRef(source.file, x.number): None for x in source.pages})

@@ -24,6 +24,7 @@ NUMERIC = re.compile(
 NO_VALUE = re.compile(
     rf"[{_CURRENCY} ]*(?:[\-\u2010-\u2015\u2212.…*†‡#]{{1,3}}|[nN][./]?[aA]\.?) ?%?"
 )
+CODE = re.compile(r"[A-Z#/-]{0,6}\d[\dA-Z/-]{2,20}")  # of an invoice, an article or an account
 PERIOD = re.compile(
     r"(?:19|20)\d\d(?:[\-\u2013/]\d\d(?:\d\d)?)?\W{0,3}|\d\d?[./]\d\d?[./]\d{2,4}|\d{4}-\d\d-\d\d"
 )
@@ -49,6 +50,7 @@ _SCALES = (
     "mrd|milliers|milliards|miles|millones|migliaia|milioni|duizenden|miljoenen"
 )
 _MONEY = f"dollars|euros?|pounds|sterling|usd|eur|gbp|chf|teur|[{_CURRENCY}]"
+SCALED = re.compile(rf"(?<=\d) (?:{_SCALES})$", re.IGNORECASE)  # the word of "100 million"
 UNIT = re.compile(
     rf"(?:(?:{_MONEY}) )?\b(?:in|en) (?:(?:{_MONEY}) ?)?(?:{_SCALES}|{_MONEY}|%)(?!\w)"
     rf"(?:\.? (?:of |de |d')?(?:u\.?s\.? )?(?:{_MONEY}))?"

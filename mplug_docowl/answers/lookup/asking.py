@@ -20,6 +20,7 @@ _TESTS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     "<": operator.lt,
     "≥": operator.ge,
     "≤": operator.le,
+    "=": operator.eq,
 }
 _THOUSANDS = re.compile(r"[, ](?=\d{3})")
 _AFTER_A_PLURAL = re.compile(r"(?<=[^su]s) (?!of\b)")

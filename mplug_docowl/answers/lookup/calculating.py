@@ -78,10 +78,12 @@ def change(matcher: Matcher, selection: Selection) -> Result | None:
 
 
 def ratio(matcher: Matcher, selection: Selection) -> Result | None:
-    words = matcher.spare(selection.names) & wording.RATIO
+    words = matcher.spare(selection.names) & (wording.RATIO | wording.PER)
     if not words or any(words & name.terms for name in selection.names):
         return None
     values = _pair(matcher, selection)
+    if values and words <= wording.PER and not _is_divisor(matcher, selection):
+        return None
     is_growth = values and matcher.spare(selection.names) & wording.CHANGE
     if is_growth and not is_backward(*(item.name for item in selection.items)):
         values.reverse()
@@ -89,6 +91,12 @@ def ratio(matcher: Matcher, selection: Selection) -> Result | None:
         return None
     working = " / ".join(map(operand, values))
     return computed(selection.cells, working, written(values[0] / values[1], _PLACES))
+
+
+def _is_divisor(matcher: Matcher, selection: Selection) -> bool:
+    """Whether the word after "per" names the second of two, and not the first."""
+    first, second = (matcher.credits(item.name) for item in selection.items)
+    return any(x in second and x not in first for x in matcher.question.after(wording.PER)[:1])
 
 
 def share(matcher: Matcher, selection: Selection) -> Result | None:
@@ -165,39 +173,47 @@ def aggregate(matcher: Matcher, selection: Selection) -> Result | None:
 
 
 def _is_aggregate(matcher: Matcher, selection: Selection, spare: set[str]) -> bool:
-    question, names = matcher.question, [item.name for item in selection.items]
-    if not _wants_figure(matcher) or selection.how == "matched" or len(names) < 2:
+    if not _wants_figure(matcher) or selection.how == "matched" or len(selection.items) < 2:
         return False
     if len({line.is_total for line in selection.fixed}) > 1:
         return False  # a total already has its parts in it
-    is_said = spare & wording.AGGREGATES - wording.TOTAL
     if selection.how == "named":
-        has_their_total = len({name.is_total for name in names}) > 1
-        if any(name.is_total and name.own.isdisjoint(matcher.asked) for name in names):
-            return False  # "sum" asks for one, and does not name the printed total as a part
-        if question.span or (has_their_total and (len(names) > 2 or not is_said)):
-            return False  # a span means the periods between its ends as well
-        is_amount = (
-            bool(phrasing.ASKS_AMOUNT.search(question.text)) or PERCENTAGE in selection.names
-        )
-        return bool(spare & wording.AGGREGATES) or (is_amount and _are_added(matcher, names))
+        return _are_operands(matcher, selection, spare)
+    question, is_said = matcher.question, bool(spare & wording.AGGREGATES - wording.TOTAL)
     counted = question.kind - wording.LIGHT
     if question.wants == "count" and counted and counted <= selection.facts.corner:
-        return any(matcher.is_named(line) for line in selection.fixed) and bool(is_said)
-    # "Total" alone more often names a printed figure, unless the question says what to add.
-    subject = (
-        set().union(*map(matcher.credits, selection.names)) - wording.LIGHT - wording.TOTAL_DUE
-    )
-    if question.wants == "count":  # "how many were ordered", under "Ordered"
-        subject.update(*(line.own for line in selection.fixed if matcher.is_well_named(line)))
-    is_of_all = phrasing.ASKS_AMOUNT.search(question.text) and spare & {
-        *wording.ALL,
-        str(len(names)),
-    }
-    columns = [line for line in selection.fixed[:1] if not line.is_row]
+        return is_said and any(matcher.is_named(line) for line in selection.fixed)
+    return is_said or (_has_subject(matcher, selection) and _is_implied(matcher, selection, spare))
+
+
+def _are_operands(matcher: Matcher, selection: Selection, spare: set[str]) -> bool:
+    question, names = matcher.question, [item.name for item in selection.items]
+    if any(name.is_total and name.own.isdisjoint(matcher.asked) for name in names):
+        return False  # "sum" asks for one, and does not name the printed total as a part
+    if question.span:
+        return False  # that means the periods between its ends as well
+    has_their_total = len({name.is_total for name in names}) > 1
+    if has_their_total and (len(names) > 2 or not spare & wording.AGGREGATES - wording.TOTAL):
+        return False
+    is_amount = bool(phrasing.ASKS_AMOUNT.search(question.text)) or PERCENTAGE in selection.names
+    return bool(spare & wording.AGGREGATES) or (is_amount and _are_added(matcher, names))
+
+
+def _has_subject(matcher: Matcher, selection: Selection) -> bool:
+    """ "Total" alone more often names a printed figure, unless the question says what to add."""
+    said = set().union(*map(matcher.credits, selection.names)) - wording.LIGHT - wording.TOTAL_DUE
+    is_counted = matcher.question.wants == "count"  # "how many were ordered", under "Ordered"
+    return bool(said) or (is_counted and any(map(matcher.is_well_named, selection.fixed)))
+
+
+def _is_implied(matcher: Matcher, selection: Selection, spare: set[str]) -> bool:
+    """By "total", by "how many in all four", or by "how much on travel?" in a ledger."""
+    question, items = matcher.question, selection.items
+    is_all = spare & {*wording.ALL, str(len(items))} and phrasing.ASKS_AMOUNT.search(question.text)
     is_spent = any(
-        x.notes >= wording.OUTGOING or (x.is_total and names[0].section) for x in columns
+        not x.is_row and (x.notes >= wording.OUTGOING or (x.is_total and items[0].name.section))
+        for x in selection.fixed[:1]
     )
     is_narrowed = matcher.credits(selection.names[-1]) and not spare & wording.OPERATORS
-    is_of_some = is_spent and is_narrowed and question.wants == "value"  # "how much on travel?"
-    return bool(is_said or (subject and (spare & wording.TOTAL or is_of_all or is_of_some)))
+    is_of_some = is_spent and is_narrowed and question.wants == "value"
+    return bool(spare & wording.TOTAL or is_all or is_of_some)

@@ -10,6 +10,7 @@ from mplug_docowl.documents.lexicon import CURRENCY, NO_VALUE, is_numeric
 
 SEPARATOR = "; "  # names and figures have commas in them
 _DATE_OR_TIME = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d|\d:\d\d")
+_NO_NAME = re.compile(r"\S*\d\S*")
 _DAY = re.compile(r"\d{1,4}([/-])\d\d?\1\d{2,4}")
 
 
@@ -48,6 +49,8 @@ def could_answer(question: Question, text: str, is_headed: bool) -> bool:
         return text.lower() in wording.VERDICTS
     if NO_VALUE.fullmatch(text):
         return question.wants != "name"
+    if phrasing.ASKS_WHO.match(question.text) and _NO_NAME.fullmatch(text):
+        return False
     is_name = question.wants == "name"
     if phrasing.ASKS_DATE.search(question.text) or (is_name and question.kind & wording.TIME):
         return bool(_DATE_OR_TIME.search(text))

@@ -23,10 +23,10 @@ _OPERATIONS: dict[_Operation, frozenset[str]] = {
     copy: frozenset(),
     calculating.change: _CHANGES | _COMPARED | wording.POINTS,
     calculating.share: wording.SHARE | wording.SUM,
-    calculating.ratio: wording.RATIO | _COMPARED | wording.CHANGE,
+    calculating.ratio: wording.RATIO | wording.PER | _COMPARED | wording.CHANGE,
     calculating.aggregate: wording.AGGREGATES,
-    extreme: wording.RANKS | _CHANGES | wording.SHARE | wording.SUM | wording.MEAN,
-    comparing.passing: _COMPARED | wording.FIRST | wording.CHANGE | wording.SUM,
+    extreme: wording.RANKS | wording.SPENT | _CHANGES | wording.SHARE | wording.SUM | wording.MEAN,
+    comparing.passing: _COMPARED | wording.FIRST | wording.CHANGE | wording.SUM | wording.SAME,
     comparing.verdict: _COMPARED | wording.CHANGE,
     listing: wording.ALTOGETHER,
 }
@@ -67,7 +67,8 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
     if not readings:
         return None
     top = max(reading.score for reading in readings)
-    closest = max(matcher.fit(selection.names, selection.tables) for selection in found)
+    plain = (x for x in found if x.how != "series" or strays(matcher, x) <= wording.OPERATORS)
+    closest = max((matcher.fit(x.names, x.tables) for x in plain), default=top)
     close = [reading for reading in readings if reading.score > top - _CLOSE]
     best = max(close, key=_precedence)
     if not best.result.is_whole and top < closest - _FAR:
@@ -109,11 +110,15 @@ def _is_robust(selection: Selection, result: Result) -> bool:
 def _prior(matcher: Matcher, selection: Selection, operation: _Operation) -> float:
     """What is likelier where the words do not say: a count, a total, and few operands alike."""
     score = 0.0
-    is_singled_out = any(matcher.credits(name) for name in selection.names if not name.cells)
+    marks = [PERCENTAGE] if selection.how == "series" else selection.names
+    is_singled_out = any(matcher.credits(name) for name in marks if not name.cells)
     if PERCENTAGE in selection.names and not is_singled_out:
         score -= _UNASKED_PERCENT
-    if any(x.is_total and not x.is_row and not matcher.credits(x) for x in selection.names):
+    is_total_said = not wording.TOTAL.isdisjoint(matcher.asked)
+    if any(x.is_total and not x.is_row for x in selection.names) and not is_total_said:
         score += _IMPLIED_TOTAL
+    if operation is calculating.aggregate and selection.how == "series" and is_total_said:
+        score -= _IMPLIED_TOTAL  # a printed one is likelier
     if operation is copy and matcher.question.wants == "count":
         heading = selection.fixed[0].own
         score += _COUNTED * bool(

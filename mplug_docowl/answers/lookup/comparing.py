@@ -41,6 +41,8 @@ def _limit(matcher: Matcher, selection: Selection) -> Limit | None:
     """In the table's own unit. A rise is a change over 0."""
     limit, spare = matcher.question.limit, matcher.spare(selection.names)
     if not limit or not limit.terms - wording.PERCENT <= spare:
+        if spare & wording.SAME and len(selection.fixed) == 2:
+            return Limit((("=", Decimal()),))
         is_compared = "than" in matcher.question.order or spare & wording.CHANGE
         if (
             len(selection.fixed) != 2

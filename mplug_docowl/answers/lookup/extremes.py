@@ -21,7 +21,7 @@ def extreme(matcher: Matcher, selection: Selection) -> Result | None:
     is_least = bool(spare & wording.LESS or (spare & wording.EARLIEST and not spare & wording.MORE))
     # Among outflows, losses and falls the largest is the lowest number.
     values = [measure.value for measure in found]
-    is_loss = bool(spare & (wording.LOSS | wording.FALL)) and min(values) < 0
+    is_loss = bool(spare & (wording.SPENT | wording.FALL)) and min(values) < 0
     is_downward = is_loss or (max(values) <= 0 and not spare & wording.RISE)
     if spare & wording.FALL - selection.facts.caption and not is_loss:
         return None  # nothing fell
@@ -46,10 +46,11 @@ def _is_asked(matcher: Matcher, selection: Selection, spare: set[str]) -> bool:
         return False
     if selection.how == "named":
         has_their_total = len(items) > 2 and len({item.name.is_total for item in items}) > 1
-        return not has_their_total and ("or" in question.order or question.wants == "name")
+        is_listed = question.wants == "name" and not {"and", "than"}.isdisjoint(question.order)
+        return not has_their_total and ("or" in question.order or is_listed)
     if selection.how == "matched" or ("or" in question.order and len(selection.fixed) > 1):
         return False
-    is_of_two = len(items) == 2 and "than" not in question.order
+    is_of_two = len(items) == 2 and question.wants == "name" and "than" not in question.order
     is_superlative = spare & (wording.EXTREMES | wording.EARLIEST | wording.LATEST)
     return is_of_two or bool(is_superlative)
 

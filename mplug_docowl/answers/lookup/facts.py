@@ -14,17 +14,17 @@ from mplug_docowl.answers.lookup.spelling import (
     is_day,
     is_period,
     period,
+    quarter_of,
     shape,
     terms_of,
 )
 from mplug_docowl.answers.notation import Notation
-from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
+from mplug_docowl.documents.lexicon import CODE, NO_VALUE, is_numeric
 from mplug_docowl.structure import Cell, Table
 
 MAX_VALUE_CHARS = 60  # of a cell that a question may quote
 _BRACKETED = re.compile(r"\([^()]*\)?")
 _FOOTNOTE_MARKS = re.compile(r"(?: ?\(\d\)){1,4}$|[⁰¹²³⁴-⁹:®™*]{1,4}$")
-_CODE = re.compile(r"[A-Z]{1,4}-?\d{3}[\w-]*")
 _OPEN_ENDED = re.compile(r"\d ?\+")
 _MONTHS = frozenset(wording.MONTHS)
 _MAX_NAMING_COLUMN = 3
@@ -41,6 +41,8 @@ class Name:
     section: "Name | None" = None  # the innermost
     is_row: bool = False
     is_total: bool = False
+    total: "Name | None" = field(default=None, repr=False)  # the row that closes a section
+    headings: tuple[Cell, ...] = ()  # of a column, from the top
     cells: dict["Name", Cell] = field(default_factory=dict, repr=False)  # by what crosses it
 
     @classmethod
@@ -49,12 +51,15 @@ class Name:
         own = terms_of(_BRACKETED.sub(" ", text)) or every
         spans = filter(None, map(YEARS.fullmatch, own))
         notes = {*every, *(str(int(span[1]) + step) for span in spans for step in (0, 1))}
-        if _OPEN_ENDED.search(text):
+        if _OPEN_ENDED.search(text) or not wording.UPWARD.isdisjoint(own):
             notes |= wording.OR_MORE
         if not wording.PER.isdisjoint(own):
             notes |= wording.RATIO | wording.RATE | wording.MEAN
         if not wording.QUARTERS.isdisjoint(own):
             notes |= wording.QUARTER
+        if wording.NET.intersection(own[:1]) and (wording.RISE | wording.FALL) & set(own[1:2]):
+            notes |= wording.CHANGE
+        notes |= quarter_of(own)
         if not is_row and phrasing.SPENDING.match(text):
             notes |= wording.OUTGOING
         is_total = not wording.TOTAL.isdisjoint(own) or (
@@ -65,6 +70,16 @@ class Name:
     @cached_property
     def own(self) -> frozenset[str]:
         return frozenset(self.order)
+
+    @cached_property
+    def head(self) -> frozenset[str]:
+        """Its terms before any comma, after which a long label goes into details."""
+        return self.own.intersection(terms_of(re.split("[,;] ", self.text)[0]))
+
+    @cached_property
+    def leaf(self) -> frozenset[str]:
+        """The terms of a column's lowest heading, if it has others over it."""
+        return frozenset(terms_of(self.text) if len(self.headings) > 1 else ())
 
     @cached_property
     def undated(self) -> frozenset[str]:
@@ -171,10 +186,21 @@ def _columns(table: Table) -> dict[int, Name]:
         if cell.row < table.num_heading_rows:
             for number in range(cell.column, cell.column + cell.column_span):
                 stacks[number].append(cell)
-    return {
-        number: Name.of(stack[-1] if stack else None, " ".join(cell.text for cell in stack))
-        for number, stack in stacks.items()
-    }
+    # A heading over all the columns tells none from another, as a section's name does not.
+    tops = {stack[0] if len(stack) > 1 else None for stack in list(stacks.values())[1:]}
+    shared = tops.pop() if len(tops) == 1 and len(stacks) > 2 else None
+    return {number: column_of(stack, shared) for number, stack in stacks.items()}
+
+
+def column_of(stack: Sequence[Cell], shared: Cell | None = None) -> Name:
+    own = tuple(cell for cell in stack if cell is not shared)
+    name = Name.of(own[-1] if own else None, " ".join(cell.text for cell in own))
+    name.headings = own
+    if shared in stack and shared:
+        over = Name.of(shared, shared.text)
+        name.groups = over.terms
+        name.notes |= over.terms & wording.PERCENT
+    return name
 
 
 def _is_text(cells: Sequence[Cell]) -> bool:
@@ -182,11 +208,15 @@ def _is_text(cells: Sequence[Cell]) -> bool:
     return sum(not is_numeric(x) and not NO_VALUE.fullmatch(x) for x in texts) > len(texts) / 2
 
 
+def _is_code(text: str) -> bool:
+    return text[0].isalpha() and CODE.fullmatch(text) is not None
+
+
 def _naming_column(rows: list[dict[int, Cell]]) -> int:
     """The first, unless that only counts the rows or their goods, or gives their dates or codes."""
     for number in range(_MAX_NAMING_COLUMN):
         cells, after = ([row[n] for row in rows if n in row] for n in (number, number + 1))
-        num_keys = sum(is_day(x.text) or bool(_CODE.fullmatch(x.text)) for x in cells)
+        num_keys = sum(is_day(x.text) or _is_code(x.text) for x in cells)
         if 2 * num_keys > len(cells) and _is_text(after):
             continue
         if _is_text(cells) or (cells and all(YEAR.match(cell.text) for cell in cells[:-1])):

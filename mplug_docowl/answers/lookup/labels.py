@@ -9,12 +9,12 @@ from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.cells import could_answer
 from mplug_docowl.answers.lookup.matching import credit
 from mplug_docowl.answers.lookup.spelling import terms_of
+from mplug_docowl.documents.lexicon import CODE
 from mplug_docowl.structure import Box, Cell, LabelledValue, Page
 
 _Found = list[tuple[Page, LabelledValue]]
 
 _MIN_CONFIDENCE = 0.9  # below it, a value may be in handwriting, which the model reads better
-_CODE = re.compile(r"[A-Z#/-]{0,6}\d[\dA-Z/-]{2,20}")
 _TIME, _DIGIT, _NOT_ZERO = re.compile(r"\d:\d\d"), re.compile(r"\d"), re.compile("[1-9]")
 
 
@@ -40,8 +40,7 @@ def labelled(pages: Sequence[Page], question: Question) -> Result | None:
         return None if page.unread else Result("", "none", [])
     if not _has_its_form(pair.value, asked) or not _is_legible(page, pair.box):
         return None
-    is_nameless = phrasing.ASKS_WHO.match(question.text) and _CODE.fullmatch(pair.value)
-    if is_nameless or not could_answer(question, pair.value, is_headed=True):
+    if not could_answer(question, pair.value, is_headed=True):
         return None
     return Result(pair.value, "quoted", [Cell(pair.value, page.number, pair.box, 0, 0)])
 
@@ -59,7 +58,7 @@ def _is_asked(label: str, asked: set[str]) -> bool:
 def _is_implied(pair: LabelledValue, question: Question) -> bool:
     """A label need not say that its value is a number or a date, nor what was approved."""
     verb, asked = set(terms_of(pair.label)), set(question.terms)
-    if "number" in asked and _CODE.fullmatch(pair.value):
+    if "number" in asked and CODE.fullmatch(pair.value):
         return _is_asked(pair.label, asked - {"number"})
     is_when = bool(phrasing.ASKS_DATE.match(question.text))
     if not (phrasing.DONE.fullmatch(pair.label) and verb and verb <= asked):

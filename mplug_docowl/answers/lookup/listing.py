@@ -6,8 +6,10 @@ from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.calculating import computed, values_of
 from mplug_docowl.answers.lookup.cells import SEPARATOR
+from mplug_docowl.answers.lookup.facts import Name
+from mplug_docowl.answers.lookup.levels import section_closed_by
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
-from mplug_docowl.answers.lookup.spelling import YEAR, terms_of
+from mplug_docowl.answers.lookup.spelling import YEAR, period, terms_of
 
 
 def listing(matcher: Matcher, selection: Selection) -> Result | None:
@@ -84,19 +86,43 @@ def has_wanted_items(matcher: Matcher, selection: Selection) -> bool:
     if _is_tally(matcher, selection):
         return True
     if kind & wording.TIME:
-        return bool(name.period or kind & (facts.corner if name.is_row else name.terms))
+        return bool(_is_dated(selection) or kind & (facts.corner if name.is_row else name.terms))
     counted = kind - facts.corner - wording.LIGHT
     is_a_heading = counted and any(counted <= line.own for line in selection.fixed)
     if question.wants == "count" and is_a_heading and values_of(selection, selection.cells[:1]):
         return not wording.EXTREMES.isdisjoint(question.order) and not question.limit
     if kind - wording.FILLER and kind <= facts.corner:
         return name.is_row
-    is_open = not kind - wording.FILLER or bool(kind & name.terms)
-    return name.is_row or is_open or not (name.period or kind & facts.corner)
+    is_open = not kind - wording.FILLER or bool(kind & name.own)
+    return name.is_row or is_open or not (period(name.own) or kind & facts.corner)
+
+
+def _is_dated(selection: Selection) -> bool:
+    periods = {item.name.period for item in selection.items}
+    return bool(period(selection.items[0].name.own)) or (all(periods) and len(periods) > 1)
 
 
 def names_of(matcher: Matcher, selection: Selection, items: Sequence[Item]) -> str:
     return SEPARATOR.join(dict.fromkeys(_called(matcher, selection, item) for item in items))
+
+
+def _telling_heading(column: Name, items: Sequence[Item]) -> str:
+    """The one over it, where all the columns have the same lowest heading."""
+    if len(items) < 2 or len({item.name.text for item in items}) > 1:
+        return ""
+    others = {cell.text for x in items if x.name is not column for cell in x.name.headings}
+    return next((cell.text for cell in column.headings if cell.text not in others), "")
+
+
+def _as_section(matcher: Matcher, selection: Selection, row: Name) -> str:
+    """The section that a total closes, from the word before its kind: "investing activities"."""
+    sections = [section_closed_by(item.name, selection.facts) for item in selection.items]
+    if not (all(sections) and (section := section_closed_by(row, selection.facts))):
+        return ""
+    words = section.text.split()
+    is_kind = matcher.question.kind.intersection(terms_of(words[-1]))
+    text = " ".join(words[-2:] if is_kind else words)
+    return text[:1].upper() + text[1:]
 
 
 def _called(matcher: Matcher, selection: Selection, item: Item) -> str:
@@ -105,7 +131,11 @@ def _called(matcher: Matcher, selection: Selection, item: Item) -> str:
     years = YEAR.findall(name.cell.text if name.cell else "")
     if "year" in question.kind and len(years) == 1 and not name.own.isdisjoint(wording.MONTHS):
         return years[0]
+    if not name.is_row and (heading := _telling_heading(name, selection.items)):
+        return heading
     if selection.how != "named":
+        if section := _as_section(matcher, selection, name):
+            return section
         are_twins = len(selection.items) > 1 and all(
             x.name.own == name.own for x in selection.items
         )

@@ -11,7 +11,7 @@ from typing import Literal
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Question
 from mplug_docowl.answers.lookup.facts import Facts, Name
-from mplug_docowl.answers.lookup.respelling import respelt
+from mplug_docowl.answers.lookup.respelling import respelt, without_named_operators
 from mplug_docowl.answers.lookup.spelling import is_period, shape
 from mplug_docowl.structure import Cell
 
@@ -19,7 +19,7 @@ from mplug_docowl.structure import Cell
 _NOTE, _GROUP, _OPERATOR, _CAPTION, _CONTEXT = 0.9, 0.75, 0.65, 0.6, 0.3
 _ALIKE, _LIGHT = 0.8, 0.4  # factors for a synonym, and for a word that says little
 _UNASKED_ROW, _UNASKED_COLUMN = 0.45, 0.7  # the cost of a name's words that were not asked for
-_UNASKED_SECTION = 0.35
+_UNASKED_SECTION = _UNASKED_LEAF = 0.35
 _CLAIMED_TWICE, _UNLIKE_COLUMNS, _IN_ORDER = 0.2, 0.15, 0.2
 _MIN_NAMED, _WELL_NAMED = 0.4, 0.6  # shares of a name
 
@@ -59,7 +59,9 @@ class Matcher:
         self.tables = tables
         self.names = [name for facts in tables for name in (*facts.rows, *facts.columns)]
         self.known = {term for name in self.names for term in name.terms}
-        self.question = replace(question, order=respelt(question, self.names, self.known))
+        order = respelt(question, self.names, self.known)
+        titles = [facts.table.caption for facts in tables]
+        self.question = replace(question, order=without_named_operators(order, titles))
         self.asked = Counter(self.question.terms)
         self._counts = Counter(term for name in self.names for term in name.own)
         self._pairs = set(pairwise(self.question.terms))
@@ -105,6 +107,9 @@ class Matcher:
         cost += _UNASKED_SECTION * sum(1 - self.share(x) for x in sections if self.share(x))
         columns = [name for name in names if name.cells and not name.is_row]
         cost += _UNASKED_COLUMN * sum(1 - self.share(name) for name in columns)
+        cost += _UNASKED_LEAF * sum(
+            bool(x.leaf) and x.leaf <= self._unasked(x) and not x.is_total for x in columns
+        )
         if len({name.undated & self._unasked(name) for name in columns if name.period}) > 1:
             cost += _UNLIKE_COLUMNS
         return cost
@@ -127,14 +132,23 @@ class Matcher:
         telling = said - wording.LIGHT - wording.OPERATORS
         if said and self.share(name) >= (_MIN_NAMED if telling else _WELL_NAMED):
             return True
+        if len(telling & name.own) > 1 or self._has_head(name):
+            return True
         twins = 1 + (name.notes > name.own)  # a label may stand over a count and a percentage
         return any(not name.is_row or self._counts[term] <= twins for term in telling)
+
+    def _has_head(self, name: Name) -> bool:
+        said = [term for term in name.head if credit(term, self.asked)]
+        return len(said) > 1 and len(said) >= _WELL_NAMED * len(name.head)
 
     def is_well_named(self, name: Name, terms: Collection[str] | None = None) -> bool:
         return self.share(name, terms) >= _WELL_NAMED
 
     def tells_apart(self, a: Name, b: Name) -> bool:
         """Whether it says something that each has and the other lacks, number for number."""
+        periods = set(filter(is_period, a.own ^ b.own))
+        if a.period and b.period and periods and periods.isdisjoint(self.asked):
+            return False
         for one, other in ((a, b), (b, a)):
             own = one.own - other.own
             if own and not any(credit(term, self.asked) for term in own | one.terms - other.terms):
@@ -175,4 +189,7 @@ def around(term: str, facts: Facts) -> float:
         return _CAPTION * credit(term, facts.caption)
     if term in wording.OPERATORS:  # a caption may say that the figures are means or changes
         return _CAPTION * (term in facts.caption & (wording.MEAN | wording.MEDIAN | wording.CHANGE))
-    return _CAPTION * credit(term, facts.caption) or _CONTEXT * credit(term, facts.context)
+    is_word = term.isalpha() or is_period(term)  # any figure may be somewhere in the prose
+    return _CAPTION * credit(term, facts.caption) or _CONTEXT * is_word * credit(
+        term, facts.context
+    )

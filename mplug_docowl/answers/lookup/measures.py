@@ -62,7 +62,7 @@ def _measure(matcher: Matcher, selection: Selection, item: Item, spare: set[str]
     is_dated = (spare - matcher.question.rank_terms) & (wording.EARLIEST | wording.LATEST)
     if is_dated and not spare & (wording.MORE | wording.LESS):
         return _by_date(selection, item)
-    changes = spare & (wording.CHANGE | wording.GAP)
+    changes = spare & (wording.CHANGE | wording.GAP | wording.SAME)
     if len(values) == 1:
         is_printed = changes | (spare & wording.MEAN) <= selection.facts.caption
         return Measure(item, values[0], operand(values[0])) if is_printed else None

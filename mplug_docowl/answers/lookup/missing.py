@@ -7,10 +7,11 @@ from rapidfuzz import fuzz, process
 
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
-from mplug_docowl.answers.lookup.facts import Facts
+from mplug_docowl.answers.lookup.facts import Facts, Name
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
 from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_found, terms_of
 from mplug_docowl.answers.lookup.strays import is_misnamed, strays
+from mplug_docowl.documents.lexicon import is_numeric
 from mplug_docowl.structure import Block, Page
 
 _MAX_ROW_TERMS, _MIN_ROWS, _MAX_CODE_CHARS = 2, 3, 3
@@ -34,7 +35,30 @@ def near_miss(matcher: Matcher, found: list[Selection], pages: Sequence[Page]) -
         lacking = _other_row(matcher, facts)
         if lacking and not any(_is_like_any(term, printed) for term in lacking):
             return Result("", "none", [], is_whole=False)
+    lacking = _other_subject(matcher)
+    if any(not _is_like_any(term, printed) for term in lacking):
+        return Result("", "none", [], is_whole=False)
     return None
+
+
+def _other_subject(matcher: Matcher) -> set[str]:
+    """The rest of a question that asks for a figure, and names a row or a column of figures."""
+    question = matcher.question
+    if question.wants not in ("value", "count") or wording.DENIALS & matcher.asked.keys():
+        return set()
+    named = [x for x in matcher.names if _has_figures(x) and matcher.is_named(x)]
+    if question.limit or not any(matcher.is_well_named(x) or x.period for x in named):
+        return set()
+    lacking = matcher.asked.keys() - wording.LIGHT - wording.OPERATORS - wording.UNPRINTED
+    if any(name.is_row and matcher.is_well_named(name) for name in named):
+        capitalised = " ".join(x for x in question.text.split()[1:] if x[0].isupper())
+        owners = set(terms_of(capitalised)) - terms_found(phrasing.PLACE, question.text)
+        lacking -= owners
+    return set(filter(str.isalpha, lacking - wording.CLOSE))
+
+
+def _has_figures(name: Name) -> bool:
+    return sum(is_numeric(cell.text) for cell in name.cells.values()) >= _MIN_ROWS
 
 
 def _is_picture(block: Block) -> bool:

@@ -15,6 +15,8 @@ _QUOTED = re.compile('["\u201c]([^"\u201d]+)["\u201d]')
 
 def neighbour(matcher: Matcher) -> Result | None:
     question = matcher.question
+    if matcher.tables and (end := phrasing.AN_END.match(question.text)):
+        return _at_an_end(matcher, question.text[end.end() :], bool(end["first"]))
     side = phrasing.NEIGHBOUR.search(question.text)
     if not side or not phrasing.ASKS_WHICH.match(question.text):
         return None
@@ -33,6 +35,20 @@ def neighbour(matcher: Matcher) -> Result | None:
     beyond = names[:index][::-1] if side["back"] or side["left"] else names[index + 1 :]
     found = _peers(anchor, [name for name in beyond if name.cell], kind)
     return Result(found[0].text, "quoted", [found[0].cell]) if found and found[0].cell else None
+
+
+def _at_an_end(matcher: Matcher, text: str, is_first: bool) -> Result | None:
+    """The first or last row of the section that the text names, or of the only table."""
+    asked, rows = set(terms_of(text)) - wording.FILLER, matcher.tables[0].rows
+    sections = [x for facts in matcher.tables for x in facts.rows if asked and x.own == asked]
+    if sections and not sections[0].cells:
+        rows = next(facts.rows for facts in matcher.tables if sections[0] in facts.rows)
+        rows = [row for row in rows if asked <= row.groups and not row.is_total]
+    elif len(matcher.tables) > 1 or asked - matcher.tables[0].caption - matcher.tables[0].context:
+        return None
+    found = [(row.text, row.cell) for row in rows if row.cell and row.cells]
+    text, cell = found[0 if is_first else -1] if found else ("", None)
+    return Result(text, "quoted", [cell]) if cell else None
 
 
 def _next_group(matcher: Matcher, text: str, is_left: object) -> Cell | None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from mplug_docowl.answers.lookup.decimals import figure
 from mplug_docowl.answers.lookup.facts import Facts, Name, is_percent
 from mplug_docowl.answers.lookup.spelling import period
-from mplug_docowl.answers.lookup.wording import TOTAL
+from mplug_docowl.answers.lookup.wording import NET, TOTAL
 
 _Figures = dict[Name, list[Decimal]]
 
@@ -30,6 +30,7 @@ def outline(facts: Facts) -> None:
     """Sets each row's `section` and `groups`, and `is_total` on a sum that does not say so."""
     _mark_sections([row for row in facts.rows if row.cell or row.cells])
     _mark_totals(facts)
+    _mark_closing_rows(facts.rows)
 
 
 def _mark_sections(rows: list[Name]) -> None:
@@ -63,14 +64,41 @@ def _is_set_in(row: Name, other: Name) -> bool:
 def _mark_totals(facts: Facts) -> None:
     figures = _figures(facts)
     leading = _find_sums(reversed(figures), figures, is_leading=True)
-    _find_sums((row for row in figures if row not in leading), figures, is_leading=False)
+    sums = _find_sums((row for row in figures if row not in leading), figures, is_leading=False)
     words: frozenset[str] = frozenset()
     for row in reversed(facts.rows):  # "Total revenue" says what the rows above it are
-        if not row.cells or (row in leading and len(leading) == 1):
+        if not row.cells or row in leading:
             words = frozenset()
         elif row.own & TOTAL:
-            words = row.own - TOTAL
+            words = row.own - TOTAL if row in sums or _is_near_sum(row, figures) else frozenset()
         row.groups |= words
+
+
+def _is_near_sum(total: Name, figures: _Figures) -> bool:
+    """A figure may be misread or rounded, but a total is not many times all that is above it."""
+    above = takewhile(lambda row: row is not total, figures)
+    room = sum(abs(value) for row in above for value in figures[row])
+    return sum(map(abs, figures[total])) <= 2 * room
+
+
+def _mark_closing_rows(rows: list[Name]) -> None:
+    """A section's total ends as its name does: "Net cash used in investing activities"."""
+    taken = set()
+    for index, section in enumerate(rows):
+        if section.cells or not (ending := section.order[-2:]):
+            continue
+        found = []
+        for row, below in pairwise([*rows[index + 1 : index + _MAX_PARTS], None]):
+            assert row
+            if found and not row.cells:
+                break
+            is_last = row.is_total or NET.intersection(row.order[:1]) or not (below and below.cells)
+            if row.cells and is_last and row.order[-len(ending) :] == ending and row not in taken:
+                found.append(row)
+        if found:
+            section.total = found[-1]
+            taken.add(found[-1])
+            found[-1].is_total = True
 
 
 def _figures(facts: Facts) -> _Figures:

@@ -2,7 +2,7 @@
 
 import re
 
-from mplug_docowl.answers.lookup.wording import ORDINALS
+from mplug_docowl.answers.lookup.wording import FRACTIONS, ORDINALS
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -16,9 +16,12 @@ PHRASES = [
         (r"#|\bn[or]\.|(?<=\w{3} )no$|\bn ?=", "number"),
         (r"n['\u2019]t\b", "not"),
         (r"\bfy(?=\d)", "fiscal"),
+        (r"(?:(?<=year)|(?<=quarter)|(?<=period)|(?<=s)) end(?:ed|ing)\b(?! (?:bal|cash))", ""),
+        (r"(?<=\d) (?:or|and) (?:more|over|above|older)\b", "upward"),
         (r"\bd\.?o\.?b\b", "date of birth"),
         (r"\bytd\b|\bso far this year\b", "year to date"),
         (r"\be-?mail(?: address)?\b", "email"),
+        (r"\bshare(?= (?:buy-?back|repurchase))", "stock"),
         (r"\btake[ -]home\b", "net"),
         (r"\b(?:first|1st) half\b", "h1"),
         (r"\b(?:second|2nd) half\b", "h2"),
@@ -47,6 +50,12 @@ IDIOMS = [
         (r"\b(?:ranks?|ranked|c[ao]mes?) (first|second|third|fourth|fifth)\b", r"is \1 highest"),
         (r"\bgrowth rate\b|\brate of (?:growth|change|increase)\b", "percent growth"),
         (r"\bother than\b", "except"),
+        (r"\bleading\b|\bleads\b(?= (?:in|on|the)\b)", "highest"),
+        (r"\b(?:(?:stay|remain)\w* (?:the same|flat|constant)|did ?n[o']t change)\b", "unchanged"),
+        *(
+            (rf"\b(than|over|under|above|below|least) {words}\b(?! an? )", rf"\1 {percent}%")
+            for words, percent in FRACTIONS.items()
+        ),
         (r"\b(?:does|did) (?:each|one|a single|an?) (.{1,40}?) cost\b", r"is the \1 unit price"),
         (r" \+ ", " plus "),
     )
@@ -90,6 +99,8 @@ HAVING = _pattern(r"\b(?:with|whose|that ha[sd])\b")
 RELATIVE = _pattern(r"\bby what percent|\bpercent(?:age)? (?:change|increase|decrease|growth)")
 OPTIONS = _pattern(r"[:,] (?:or )?| or |\?")
 PROPER = re.compile(r"(?<= )[A-Z]\w+\b(?!['\u2019]s)")
+NAME = re.compile(r"(?<= )[A-Z]\w+(?:(?:[ -]| & )[A-Z]\w+){1,4}")
+PLACE = re.compile(r"\b(?:in|from) (?:the )?([A-Z][a-z]+)\b(?!['\u2019]s)")
 OBJECT = _pattern(r"\b(?:of|for|from|with|in) (?:the )?(\w+)")
 UNTICKED = _pattern(r"\b(?:not|un(?:tick|check|select|mark)ed)\b")
 ASKS_COUNT = _pattern(r"\bhow many\b|^\W*count\b|\bnumber of\b")
@@ -99,7 +110,8 @@ ASKS_LIST = _pattern(r"^\W*(?:list|name|enumerate)\b|^\W*what are\b")
 ASKS_WHO = _pattern(r"^\W*(?:who|by whom)\b")
 ASKS_DATE = _pattern(r"^\W*when\b|\bwhat date\b")
 ASKS_NAME = _pattern(
-    r"(?:^\W*(?:\w+ )?|[,:] (?:\w+ )?|\b(?:in|for|to|by|from|under) )(?:which|who|where|when)\b"
+    r"(?:^\W*(?!share|number|percent|proportion)(?:\w+ )?|[,:] (?:\w+ )?"
+    r"|\b(?:in|for|to|by|from|under) )(?:which|who|whose|where|when)\b"
     r"|^\W*(?:(?:in|for|on|at|during) )?what (?!(?:is|are|was|were|did|does|do|has|have|had|will"
     r"|would|percent\w*|share|proportion|fraction|portion|ratio|amount|value|number|figure)\b)\w"
 )
@@ -128,6 +140,10 @@ LIMITS = [
 ]
 SIGNS = {"negative": "<", "positive": ">"}
 
+AN_END = _pattern(
+    r"\W*(?:what|which)(?: is| was)? the (?:(?P<first>first)|last|final) "
+    r"(?:line item|line|item|row|entry|category)(?: listed| shown)?(?: (?:in|under|of|on)\b|\W*$)"
+)
 NEIGHBOUR = _pattern(
     r"\b(?:(?P<back>above|before|precedes)|below|after|under|follows"
     r"|(?P<across>right|(?P<left>left)) of)\b"

@@ -129,7 +129,8 @@ def _fit(matcher: Matcher, picks: Sequence[_Pick]) -> float:
 def _selection(matcher: Matcher, picks: Sequence[_Pick]) -> Selection:
     """Its items are in the question's order."""
     first, last = picks[0], picks[-1]
-    is_along = len(picks) > 1 and (first.row is last.row or first.column.own != last.column.own)
+    is_other = (first.column.own, first.column.period) != (last.column.own, last.column.period)
+    is_along = len(picks) > 1 and (first.row is last.row or is_other)
     items = {}
     for pick in picks:
         name, cell = pick.column if is_along else pick.row, pick.row.cells.get(pick.column)

@@ -6,15 +6,16 @@ from itertools import combinations, islice
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.facts import MAX_VALUE_CHARS, PERCENTAGE, Facts, Name, is_percent
+from mplug_docowl.answers.lookup.levels import upper_level
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
-from mplug_docowl.answers.lookup.spelling import YEAR, is_day, is_period, terms_of
+from mplug_docowl.answers.lookup.spelling import YEAR, is_day, is_period, period, terms_of
 from mplug_docowl.documents.lexicon import is_numeric
 
 _Group = tuple[list[Name], frozenset[str]]  # with the question's words that single them out
 
 _MAX_NAMED, _MAX_UNNAMED = 4, 12  # rows or columns that are tried
 _MAX_VALUES = 40
-_NEARLY_HALF, _NEARLY_ALL = 0.4, 0.8  # of a name
+_NEARLY_HALF, _WELL_NAMED, _NEARLY_ALL = 0.4, 0.6, 0.8  # of a name
 _UNSURE_LEVEL = "the table has subtotals, and they were left out"
 _UNSURE_SIDE = "the question does not say whether the value's row or its column is meant"
 
@@ -68,15 +69,12 @@ def _groups(
     matcher: Matcher, facts: Facts, members: list[Name], spare: set[str]
 ) -> Iterator[_Group]:
     """All but the totals, and then those of a section, a heading, a span of time or a value."""
-    subtotals = [name for name in members[:-1] if name.is_total]
-    is_of_groups = spare & wording.TOTAL or matcher.question.kind & wording.DIVISIONS
-    if is_of_groups and len(subtotals) > 1 and members[0].is_total:
-        own = [name for name in subtotals if not (name.section and name.section.is_total)]
-        yield own, wording.TOTAL  # each heads its parts
+    if members[0].is_row and (upper := upper_level(matcher, facts, members)):
+        yield upper
         return
     parts = [name for name in members if not name.is_total] or members
     if not parts[0].is_row:
-        parts = [name for name in parts if name.period] or parts  # not notes, nor changes
+        parts = [name for name in parts if period(name.own)] or parts  # not notes, nor changes
     if exception := spare & wording.EXCEPT:
         left_out = matcher.question.after(wording.EXCEPT)
         if named := [name for name in parts if matcher.share(name, left_out) > _NEARLY_HALF]:
@@ -85,9 +83,9 @@ def _groups(
         return
     yield parts, frozenset()
     yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
-    if parts[0].is_row and matcher.question.kind & wording.DIVISIONS:
+    if parts[0].is_row and wording.DIVISIONS & (matcher.question.kind | spare):
         # A row that each section has, as for "which segment had the highest revenue?".
-        rows = [row for row in parts if row.section and not row.section.is_total]
+        rows = [x for x in members if x.section and x.section.own.isdisjoint(wording.WHOLE)]
         yield from _namesakes(rows, set(matcher.asked))
     if parts[0].is_row:
         yield from _filtered(
@@ -121,16 +119,25 @@ def _narrowed(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterato
         terms = name.groups.union(filter(is_period, name.own)) if name.is_row else name.terms
         return (terms & spare).difference(span)
 
-    words = max(map(said, members), key=lambda terms: sum(map(matcher.weight, terms)))
-    members = [name for name in members if said(name) == words]
-    if not spare & wording.OPPOSITE:  # "current" does not mean "non-current"
-        members = [name for name in members if not name.groups & wording.OPPOSITE] or members
-    ends = [[n for n, name in enumerate(members) if end in name.own] for end in span]
-    if span and all(ends):
-        places = ends[0] + ends[1]
-        yield members[min(places) : max(places) + 1], words.union(span)
-    elif words:
-        yield members, words
+    found = sorted(dict.fromkeys(map(said, members)), key=lambda x: -sum(map(matcher.weight, x)))
+    for words in [x for x in found if not any(x < other for other in found)][:_MAX_NAMED]:
+        group = [name for name in members if said(name) == words]
+        if not spare & wording.OPPOSITE:  # "current" does not mean "non-current"
+            group = [name for name in group if not name.groups & wording.OPPOSITE] or group
+        sections = {name.section for name in group}
+        if words and all(x and words <= x.own and _is_barely_named(matcher, x) for x in sections):
+            continue
+        ends = [[n for n, name in enumerate(group) if end in name.own] for end in span]
+        if span and all(ends):
+            places = ends[0] + ends[1]
+            yield group[min(places) : max(places) + 1], words.union(span)
+        elif words:
+            yield group, words
+
+
+def _is_barely_named(matcher: Matcher, section: Name) -> bool:
+    """A word or two of a long title single nothing out."""
+    return len(section.own) > _MAX_NAMED and matcher.share(section) < _WELL_NAMED
 
 
 def by_value(matcher: Matcher, facts: Facts) -> Iterator[Selection]:

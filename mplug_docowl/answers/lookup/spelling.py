@@ -1,8 +1,9 @@
 """Text as the terms that are matched, spelt one way in a question and in a table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from mplug_docowl.answers.lookup import phrasing, wording
 
@@ -12,6 +13,7 @@ _PERIOD = re.compile("|".join([YEARS.pattern, YEAR.pattern, "q[1-4]", "h[12]", *
 _TWO_YEARS = re.compile(rf"\b({YEAR.pattern}) ?[-\u2013/] ?((?:19|20)?\d\d)\b(?![-/]\d)")
 _GROUPED = r"[1-9]\d{0,2}(?:[,. \xa0\u202f]\d{3}){1,6}(?!\d)"
 _TOKEN = re.compile(rf"{YEAR.pattern}~\d\d|(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?![^\W_])|[^\W_]+")
+_NUMERIC_DATE = re.compile(rf"\b(\d\d?)[/.](\d\d?)[/.]({YEAR.pattern})\b")
 _BARE_POINT = re.compile(r"(?<!\S)\.(?=\d)")
 _FOOTNOTE = re.compile("[⁰¹²³⁴-⁹]")
 _MAX_CHARS = 400
@@ -20,7 +22,7 @@ _MAX_CHARS = 400
 def tokens(text: str) -> list[str]:
     """Stems and numbers in their order, with the `LINKS` between them."""
     text = _TWO_YEARS.sub(_two_years, _FOOTNOTE.sub(" ", text[:_MAX_CHARS]))
-    text = _BARE_POINT.sub("0.", text)
+    text = _BARE_POINT.sub("0.", _NUMERIC_DATE.sub(_with_month, text))
     for phrase, plain in phrasing.PHRASES:
         text = phrase.sub(plain, text)
     is_shouted = text.isupper() and " " in text.strip()
@@ -36,6 +38,13 @@ def terms_of(text: str) -> list[str]:
 
 def terms_found(pattern: re.Pattern[str], text: str) -> set[str]:
     return set(terms_of(" ".join(pattern.findall(text))))
+
+
+def _with_month(match: re.Match[str]) -> str:
+    """Where only one of its numbers can be the month."""
+    month, day = sorted(map(int, match.group(1, 2)))
+    is_plain = 0 < month <= len(wording.MONTHS) < day
+    return f"{wording.MONTHS[month - 1]} {day} {match[3]}" if is_plain else match[0]
 
 
 def _two_years(match: re.Match[str]) -> str:
@@ -78,6 +87,14 @@ def period(terms: Iterable[str]) -> tuple[str, ...]:
     years = [term for term in found if term[0].isdigit()]
     parts = [term for term in found if term not in wording.MONTHS and term not in years]
     return (*years[-1:], *parts, *months)
+
+
+def quarter_of(terms: Sequence[str]) -> frozenset[str]:
+    """The calendar's quarter that "three months" up to its last month are."""
+    months = [wording.MONTHS.index(term) for term in terms if term in wording.MONTHS]
+    if ("3", "month") not in pairwise(terms):
+        return frozenset()
+    return wording.QUARTER | {f"q{month // 3 + 1}" for month in months if month % 3 == 2}
 
 
 def shape(term: str) -> str:

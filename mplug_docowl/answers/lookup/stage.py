@@ -10,6 +10,7 @@ from mplug_docowl.answers.lookup import phrasing
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.choosing import best_result, selections
 from mplug_docowl.answers.lookup.facts import Facts, facts_of
+from mplug_docowl.answers.lookup.folding import fold, unfolded
 from mplug_docowl.answers.lookup.follow_ups import in_full, is_follow_up
 from mplug_docowl.answers.lookup.labels import labelled
 from mplug_docowl.answers.lookup.matching import Matcher
@@ -71,8 +72,8 @@ def answer_from(
         return None
     if result := ticked(pages, question):
         return result
-    tables = _tables(pages, locale)
     alone = Question.of(phrasing.FOLLOW_UP.sub("", question))
+    tables = _tables(pages, locale, alone)
     by_label = labelled(pages, alone)
     if asked and is_follow_up(question) and not phrasing.OWN_QUESTION.match(alone.text):
         whole = in_full(tables, [*(text[:_MAX_QUESTION_CHARS] for text in asked), question])
@@ -89,10 +90,11 @@ def _from_tables(matcher: Matcher, pages: Sequence[Page]) -> Result | None:
     if not matcher.tables:
         return None
     found = selections(matcher)
-    return best_result(matcher, found) or near_miss(matcher, found, pages)
+    result = best_result(matcher, found)
+    return unfolded(result) if result else near_miss(matcher, found, pages)
 
 
-def _tables(pages: Sequence[Page], locale: str | None) -> list[Facts]:
+def _tables(pages: Sequence[Page], locale: str | None, question: Question) -> list[Facts]:
     """None of them, if they are too large to search."""
     labels = {pair.label for page in pages for pair in page.values}
     tables = [x for x in assemble(pages).tables if x.cells and not _is_form(x, labels)]
@@ -103,6 +105,7 @@ def _tables(pages: Sequence[Page], locale: str | None) -> list[Facts]:
     found = [facts_of(table, context[table.cells[0].page], notation) for table in tables]
     for facts in found:
         outline(facts)
+        fold(facts, question)
     return found
 
 

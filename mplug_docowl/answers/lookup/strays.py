@@ -6,8 +6,8 @@ from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, around, credit
 from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_found, terms_of
 
-_MAX_STRAY, _MAX_STRAY_IF_VAGUE = 0.5, 0.25  # of the question's weight
-_HARMLESS = wording.LIGHT - wording.OPERATORS | wording.TOTAL
+_MAX_STRAY, _MAX_STRAY_IF_VAGUE = 0.5, 0.34  # of the question's weight
+_HARMLESS = wording.LIGHT - wording.OPERATORS | wording.TOTAL | wording.CLOSE
 
 
 def strays(matcher: Matcher, selection: Selection) -> set[str]:
@@ -15,7 +15,8 @@ def strays(matcher: Matcher, selection: Selection) -> set[str]:
     question = matcher.question
     excused = {str(len(names)) for names in (selection.items, selection.fixed) if len(names) > 1}
     if len(selection.items) > 1 or selection.how == "matched":
-        excused |= question.kind - matcher.known
+        named = (x.terms for x in matcher.names if "other" not in x.own)  # "Other countries"
+        excused |= question.kind.difference(*named) | question.kind & wording.DIVISIONS
     if "month" not in selection.facts.period_shapes:  # a whole date, of a table that gives years
         days = [pair for pair in pairwise(question.order) if set(pair) & set(wording.MONTHS)]
         excused |= {
@@ -45,6 +46,8 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
     if stray & (wording.OPERATORS | wording.DENIALS | selection.facts.words):
         return False
     if _narrows_a_total(matcher, selection, stray):
+        return False
+    if stray & terms_found(phrasing.PLACE, matcher.question.text):
         return False
     if selection.how == "series" and selection.facts.words:
         text = matcher.question.text
@@ -96,7 +99,7 @@ def is_misnamed(matcher: Matcher, selection: Selection) -> bool:
     unnamed = _unnamed(matcher, selection) - _HARMLESS - wording.OPERATORS - matcher.question.kind
     qualified = {word for before, word in pairwise(matcher.question.order) if before in unnamed}
     return any(
-        word in qualified and before not in _HARMLESS and not credit(before, matcher.asked)
+        credit(word, qualified) and before not in _HARMLESS and not credit(before, matcher.asked)
         for name in selection.names
         if name.is_row
         for before, word in pairwise(name.order)

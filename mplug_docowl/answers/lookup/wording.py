@@ -27,9 +27,7 @@ SUM = ALTOGETHER | _stems("total sum together combined add plus cumulative whole
 MEAN, MEDIAN = _stems("average mean"), _stems("median")
 HIGHER = _stems("more higher larger greater bigger longer older exceed above outnumber")
 LOWER = _stems("less lower smaller fewer shorter younger cheaper below")
-HIGHEST = _stems(
-    "highest largest greatest biggest most maximum max top longest peak leading best fastest"
-)
+HIGHEST = _stems("highest largest greatest biggest most maximum max top longest peak best fastest")
 LOWEST = _stems("lowest smallest fewest least minimum min shortest cheapest bottom slowest")
 FIRST = _stems("1st")
 EARLIEST, LATEST = (
@@ -38,6 +36,8 @@ EARLIEST, LATEST = (
 )
 ENDS = _stems("top bottom")
 LOSS = _stems("outflow loss deficit")
+SPENT = LOSS | _stems("used")
+SAME = _stems("unchanged")
 EXCEPT = _stems("except excluding without apart besides")
 DENIALS = frozenset({"no", "not", "never"})
 MORE, LESS, EXTREMES = HIGHER | HIGHEST, LOWER | LOWEST, HIGHEST | LOWEST
@@ -55,9 +55,11 @@ HALVES = {"h1": ("q1", "through", "q2"), "h2": ("q3", "through", "q4")}
 PER, COUNTS = _stems("per"), _stems("quantity qty count number units")
 ALL = _stems("all")
 GROUPS = _stems("group category type kind item class")
-DIVISIONS = _stems("segment division category group section unit business")
+DIVISIONS = _stems("segment division category group section unit business activity area franchise")
+WHOLE = TOTAL | _stems("consolidated")
+UPWARD, NET, CLOSE = _stems("upward"), _stems("net"), _stems("end")
 OPPOSITE = _stems("non")
-OR_MORE = _stems("more over above older least plus")  # as in "65+"
+OR_MORE = _stems("upward over above older least plus")  # as in "65+"
 VERDICTS = ("yes", "no")
 TABLE, COLUMN, SECTION = _stems("table"), _stems("column"), _stems("section")
 ROWS = _stems("rows entries items lines categories records")
@@ -79,7 +81,7 @@ SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 
 FILLER = _stems(
     "value amount figure number table show shown report reported listed list stated given tell me "
-    "give please find get see during year period fiscal ended ending between than all across each "
+    "give please find get see during year period fiscal between than all across each "
     "every among compared versus vs about been had can you i we our its row column line item "
     "category section entry appears comes immediately directly document page result resulted"
 )
@@ -92,11 +94,11 @@ LIGHT = FILLER | _stems(
     "would could should one ones kind type group name count cover include often common popular "
     "level so per quarterly annual yearly monthly data know need want look like also now same when "
     "being within after before according based respectively approximately roughly different "
-    "belong own ordered"
+    "belong own ordered balance frequently saw see earn generate"
 )
 """Nor do these, though a page that lacks them may be about something else."""
 
-UNLABELLED = PAPERS | FILLER - _stems("number period year ending") | _stems("name need am my must")
+UNLABELLED = PAPERS | FILLER - _stems("number period year") | _stems("name need am my must")
 """What a question may have beside a label, and still ask for that label's value."""
 
 UNPRINTED = _stems(
@@ -113,8 +115,11 @@ _ALIKE = (
     "revenue sales turnover",
     "cost expense spend spent expenditure",
     "income earnings profit",
-    "shareholder stockholder",
+    "shareholder stockholder shareowner",
     "generated provided",
+    "buyback repurchase",
+    "debt borrowings",
+    "amortisation amortization",
     "staff employees headcount workers",
     "quantity qty",
     "tax vat gst",
@@ -140,6 +145,7 @@ _MONTHS = {stem: name[:3].lower() for name in month_name[1:] for stem in terms(n
 _CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve"
 ORDINALS = {"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "fifth": "5th"}
 NUMERALS = {word: str(number) for number, word in enumerate(_CARDINALS.split())}
+FRACTIONS = {"half": "50", "a third": "33.33", "a quarter": "25", "two thirds": "66.67"}
 SPELLINGS = (
     NUMERALS
     | ORDINALS

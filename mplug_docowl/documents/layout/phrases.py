@@ -42,6 +42,11 @@ class Phrase(Rect):
         """A number, or what stands for a missing one."""
         return is_numeric(self.text) or NO_VALUE.fullmatch(self.text) is not None
 
+    @property
+    def is_amount(self) -> bool:
+        """A value after a currency sign, which accounts set at the far side of the column."""
+        return CURRENCY.fullmatch(self.words[0].text) is not None and self.is_value
+
 
 @dataclass(slots=True, eq=False)
 class TextRow(Rect):

@@ -15,9 +15,12 @@ from mplug_docowl.documents.ocr import networks
 from mplug_docowl.documents.pixels.ink import blots, opened
 from mplug_docowl.storage import DiskCache
 
+_Char = tuple[float, str, float]  # its place, itself and its probability
+
 LINE_HEIGHT = 48
 _MIN_WIDTH, _MAX_WIDTH = 64, 12_000
 _FRAME = 8  # pixels from one of the network's outputs to the next
+_CROWDED, _STRETCH, _CERTAIN = 1.75 * _FRAME, 1.5, 0.99  # the first in pixels to a character
 _WORD_GAP = 0.6  # of the font's size; wider than any within a word
 
 
@@ -59,17 +62,27 @@ class Transcriber:
         self._characters = ["", *listed.splitlines(), " "]
 
     def __call__(self, line: np.ndarray) -> Reading:
-        x = np.pad(
-            networks.as_input(line), [(0, 0)] * 3 + [(0, max(_MIN_WIDTH - line.shape[1], 0))]
-        )
+        """Narrow letters have too few outputs each, so a doubtful line of them is stretched."""
+        chars = self._chars(line, 1)
+        is_crowded = line.shape[1] < _CROWDED * len(chars)
+        if is_crowded and _certainty(chars) < _CERTAIN and line.shape[1] < _MAX_WIDTH / _STRETCH:
+            chars = max(chars, self._chars(line, _STRETCH), key=_certainty)
+        return _placed(chars, line)
+
+    def _chars(self, line: np.ndarray, stretch: float) -> list[_Char]:
+        x = networks.as_input(cv2.resize(line, None, fx=stretch, fy=1))
+        x = np.pad(x, [(0, 0)] * 3 + [(0, max(_MIN_WIDTH - x.shape[3], 0))])
         odds = self._network.run(None, {"x": x})[0][0]
         best = odds.argmax(1)
         frames = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0)).tolist()
-        chars = [
-            ((frame + 0.5) * _FRAME, self._characters[best[frame]], float(odds[frame, best[frame]]))
-            for frame in frames
+        return [
+            ((n + 0.5) * _FRAME / stretch, self._characters[best[n]], float(odds[n, best[n]]))
+            for n in frames
         ]
-        return _placed(chars, line)
+
+
+def _certainty(chars: list[_Char]) -> float:
+    return fmean(odds for _, _, odds in chars) if chars else 0.0
 
 
 class Print:
@@ -124,7 +137,7 @@ class Print:
         return Mark(*place.edges, text, confidence=confidence)
 
 
-def _placed(chars: list[tuple[float, str, float]], line: np.ndarray) -> Reading:
+def _placed(chars: list[_Char], line: np.ndarray) -> Reading:
     """The network drops spaces between cells, so a wide gap in the ink also ends a word."""
     ink = Print(line, "".join(char for _, char, _ in chars))
     shown = [index for index, (_, char, _) in enumerate(chars) if char.strip()]

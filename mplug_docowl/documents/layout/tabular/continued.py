@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from mplug_docowl.documents.lexicon import CONTINUED
+from mplug_docowl.documents.lexicon import CONTINUED, PERIOD
 from mplug_docowl.structure import Block, Page, Table
 
 
@@ -13,10 +14,11 @@ def joined_tables(pages: Sequence[Page]) -> list[Table]:
     open_on = None  # the page that the last table ended, if nothing came after it
     for page in pages:
         body = [block for block in page.blocks if not _is_aside(block)]
-        for block in body:
-            if block.table:
+        for above, block in pairwise([None, *body]):
+            if block and block.table:
                 may_go_on = block is body[0] and open_on == page.number - 1
-                if not (may_go_on and _goes_on(parts[-1], block.table)):
+                is_resumed = above is not None and _resumes(above, block.table)
+                if not (is_resumed or (may_go_on and _goes_on(parts[-1], block.table))):
                     parts.append([])
                 parts[-1].append(block.table)
         open_on = page.number if body and body[-1].table else None
@@ -30,6 +32,13 @@ def _is_aside(block: Block) -> bool:
 
 def _headings(table: Table) -> list[str]:
     return [cell.text for cell in table.cells if cell.row < table.num_heading_rows]
+
+
+def _resumes(above: Block, table: Table) -> bool:
+    """A screenshot may show a page's end, and then the same periods over the rest of the table."""
+    headings = _headings(table)
+    is_dated = bool(headings) and all(map(PERIOD.fullmatch, headings)) and not table.caption
+    return is_dated and above.table is not None and _headings(above.table) == headings
 
 
 def _goes_on(parts: list[Table], table: Table) -> bool:

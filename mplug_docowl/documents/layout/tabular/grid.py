@@ -10,7 +10,7 @@ from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.lexicon import PERIOD, UNIT
 from mplug_docowl.structure import Block, Cell, Line, Table, row_text
 
-_DIGIT, _CODE = re.compile(r"\d"), re.compile(r"\d\W?\d\W?\d")
+_DIGIT, _THREE_DIGITS = re.compile(r"\d"), re.compile(r"\d\W?\d\W?\d")
 
 
 @dataclass(eq=False)
@@ -43,7 +43,7 @@ class Grid(Rect):
             return False
         values = [slot.phrases[0] for slot in rows[0][1::2]]
         is_marked = all(x.phrases[0].is_bold for x in labels) and not any(x.is_bold for x in values)
-        return is_marked or any(_CODE.search(PERIOD.sub("", x.text)) for x in values)
+        return is_marked or any(_THREE_DIGITS.search(PERIOD.sub("", x.text)) for x in values)
 
 
 def grid_of(slots: list[Slot], num_heading_rows: int) -> Grid:

@@ -8,21 +8,31 @@ from mplug_docowl.documents.layout.phrases import Phrase, TextRow
 from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.layout.tabular.grid import Slot
 from mplug_docowl.documents.layout.tabular.tracks import Tracks
-from mplug_docowl.documents.lexicon import PERIOD, is_numeric
+from mplug_docowl.documents.lexicon import PERIOD, SCALED, UNIT, is_numeric
 
 MAX_HEADING_LINES = 10
 
 
 def has_figures(row: TextRow) -> bool:
     """Years and dates do not count: they head columns as often as they fill them."""
-    return any(is_numeric(p.text) and not PERIOD.fullmatch(p.text) for p in row.phrases[1:])
+    texts = (SCALED.sub("", phrase.text) for phrase in row.phrases[1:])
+    return any(is_numeric(text) and not PERIOD.fullmatch(text) for text in texts)
 
 
 def count_heading_rows(rows: Sequence[TextRow], sheet: Sheet | None) -> int:
     """Without a sheet, the rows are known to be whole ones, and rules tell nothing more."""
     area, fullest = around(rows), max(len(row.phrases) for row in rows)
     top = rows[: MAX_HEADING_LINES + 1]
-    first_figures = next((n for n, row in enumerate(top) if has_figures(row)), None)
+
+    def is_in_stub(phrase: Phrase) -> bool:
+        return phrase.left < area.left + max(3 * phrase.font_size, 0.05 * area.width)
+
+    def is_entry(row: TextRow) -> bool:
+        """Figures that follow words, with no name before them, head columns: "Under 18", "18-64"."""
+        is_unnamed = not is_in_stub(row.phrases[0]) and not row.phrases[0].is_value
+        return has_figures(row) and not (is_unnamed and row.left > area.left + 0.25 * area.width)
+
+    first_figures = next((n for n, row in enumerate(top) if is_entry(row)), None)
 
     def is_ruled_off(count: int) -> bool:
         if not sheet or count >= len(rows):
@@ -32,14 +42,13 @@ def count_heading_rows(rows: Sequence[TextRow], sheet: Sheet | None) -> int:
     def is_full(row: TextRow) -> bool:
         return len(row.phrases) >= max(2, 0.6 * fullest)
 
-    def is_in_stub(phrase: Phrase) -> bool:
-        return phrase.left < area.left + max(3 * phrase.font_size, 0.05 * area.width)
-
     def is_section(row: TextRow) -> bool:
         """It stands alone, over no figures."""
         figures = rows[first_figures].phrases[1:] if first_figures else []
         is_clear = bool(figures) and row.right < figures[0].left - 4 * row.font_size
-        is_name = is_in_stub(row.phrases[0]) or (is_clear and row.text.endswith(":"))
+        is_under_headings = any(len(x.phrases) > 1 and x.y < row.y for x in top)
+        is_centred = is_clear and (row.text.endswith(":") or is_under_headings)
+        is_name = is_in_stub(row.phrases[0]) or is_centred
         return len(row.phrases) == 1 and is_name and not row.text.startswith("(")
 
     def settled(count: int) -> int:
@@ -69,8 +78,8 @@ def count_heading_rows(rows: Sequence[TextRow], sheet: Sheet | None) -> int:
     while count:  # a section's name, or a row of words, may come before the first figures
         row = rows[count - 1]
         earlier = (r for r in rows[: count - 1] if is_full(r) and is_in_stub(r.phrases[0]))
-        is_entry = is_in_stub(row.phrases[0]) and row.text[0] not in "([" and any(earlier)
-        if not is_section(row) and not (is_entry and _stands_apart(rows, count - 1, sheet)):
+        is_worded = is_in_stub(row.phrases[0]) and row.text[0] not in "([" and any(earlier)
+        if not is_section(row) and not (is_worded and _stands_apart(rows, count - 1, sheet)):
             break
         count -= 1
     return count
@@ -85,6 +94,7 @@ def _stands_apart(rows: Sequence[TextRow], index: int, sheet: Sheet | None) -> b
 
 def heading_slots(rows: Sequence[TextRow], tracks: Tracks, sheet: Sheet) -> list[Slot]:
     """Lines over the same columns are one heading. Each stands on the lowest row that is free."""
+    rows, units = _without_unit(rows, tracks)
     stacks: list[Slot] = []
     lowest: dict[int, Slot] = {}  # so far, over each column
     for row, below in zip_longest(rows, rows[1:]):
@@ -99,6 +109,10 @@ def heading_slots(rows: Sequence[TextRow], tracks: Tracks, sheet: Sheet) -> list
             else:
                 stacks.append(Slot(range(0), columns, [phrase]))
                 lowest.update(dict.fromkeys(columns, stacks[-1]))
+    if units and 0 in lowest:
+        lowest[0].phrases += units
+    elif units:
+        stacks.append(Slot(range(0), range(1), units))
     height = [0] * len(tracks)
     levels = {}
     for slot in reversed(stacks):
@@ -107,6 +121,17 @@ def heading_slots(rows: Sequence[TextRow], tracks: Tracks, sheet: Sheet) -> list
     for slot, level in levels.items():
         slot.rows = range(max(height) - level, max(height) - level + 1)
     return stacks
+
+
+def _without_unit(
+    rows: Sequence[TextRow], tracks: Tracks
+) -> tuple[Sequence[TextRow], list[Phrase]]:
+    """A last line that only says "(In millions)" is about all the columns, wherever it stands."""
+    is_alone = len(rows) > 1 and len(rows[-1].phrases) == 1 and len(rows[-2].phrases) > 1
+    if not (is_alone and rows[-1].text.startswith("(") and UNIT.search(rows[-1].text)):
+        return rows, []
+    is_centred = abs(rows[-1].x - tracks.span(1, len(tracks) - 1).x) < rows[-1].width
+    return (rows[:-1], rows[-1].phrases) if is_centred else (rows, [])
 
 
 def _cut(phrase: Phrase, tracks: Tracks, sheet: Sheet, below: TextRow | None) -> list[Phrase]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
+from statistics import median
 
 from mplug_docowl.documents.geometry import Rect, around
 from mplug_docowl.documents.layout.phrases import Phrase, TextRow, row_of, text_rows, words_of
@@ -72,9 +73,22 @@ def _by_column(slot: Slot, lattice: Lattice) -> list[Slot]:
         columns[lattice.square(phrase)[1]].append(phrase)
     walls = lattice.xs[slot.columns.start + 1 : slot.columns.stop]
     crosses = any(p.left + 1 < x < p.right - 1 for p in slot.phrases for x in walls)
-    if len(columns) < 2 or crosses or not set(columns) <= set(slot.columns):
+    if len(columns) < 2 or not set(columns) <= set(slot.columns):
         return [slot]
+    if crosses:
+        return _by_share(slot, lattice)
     return [Slot(slot.rows, range(n, n + 1), phrases) for n, phrases in columns.items()]
+
+
+def _by_share(slot: Slot, lattice: Lattice) -> list[Slot]:
+    """Headings side by side, each over as many columns, need no walls between them."""
+    size, rest = divmod(len(slot.columns), len(slot.phrases))
+    if rest or _count_lines(slot.phrases) > 1:
+        return [slot]
+    shares = [slot.columns[n : n + size] for n in range(0, len(slot.columns), size)]
+    pairs = list(zip(shares, slot.phrases, strict=True))
+    fit = all(lattice.xs[x.start] < p.left and p.right < lattice.xs[x.stop] for x, p in pairs)
+    return [Slot(slot.rows, share, [phrase]) for share, phrase in pairs] if fit else [slot]
 
 
 def _by_row(slot: Slot, lattice: Lattice) -> list[Slot]:
@@ -164,8 +178,14 @@ def _hides_cells(rows: list[list[Slot]]) -> bool:
         min(_count_lines(slot.phrases) for slot in row) >= 4 and len(row) > 2 for row in rows[1:]
     )
     num_stacked = sum(h for h, row in zip(heights[1:], rows[1:], strict=True) if has_rows(row))
+    # Among rows of one line, a stack with a name for each figure is no figure with its error.
+    has_missed_rule = median(heights) == 1 and any(
+        has_rows(row) and sum(_count_lines(numbers(slot)) > 1 for slot in row[1:]) > 1
+        for row in rows[1:]
+    )
     return (
         is_one_body
+        or has_missed_rule
         or num_stacked > 0.25 * sum(heights)
         or sum(map(has_columns, rows)) > len(rows) / 3
     )

@@ -27,7 +27,10 @@ class Tracks:
         return Rect(self.lefts[first], 0, self.rights[first if last is None else last], 0)
 
     def under(self, rect: Rect) -> range:
-        return range(bisect_right(self.rights, rect.left), bisect_left(self.lefts, rect.right))
+        """An amount lies where its figure does, however far back its sign reaches."""
+        under = range(bisect_right(self.rights, rect.left), bisect_left(self.lefts, rect.right))
+        is_amount = len(under) > 1 and isinstance(rect, Phrase) and rect.is_amount
+        return under[-1:] if is_amount else under
 
     def nearest(self, rect: Rect) -> range:
         """Those under it, or else the one that is closest."""

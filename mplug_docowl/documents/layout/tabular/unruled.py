@@ -1,7 +1,7 @@
 """Reads rows of text as a table, when rules do not frame every cell."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise, zip_longest
 from statistics import median
 
@@ -11,6 +11,7 @@ from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.layout.tabular.grid import Grid, Slot, grid_of
 from mplug_docowl.documents.layout.tabular.headings import count_heading_rows, heading_slots
 from mplug_docowl.documents.layout.tabular.tracks import Tracks, find_tracks
+from mplug_docowl.documents.lexicon import CURRENCY
 
 
 @dataclass(eq=False)
@@ -24,6 +25,7 @@ class _Line:
 
 
 def read_grid(rows: Sequence[TextRow], sheet: Sheet) -> Grid | None:
+    rows = list(map(_with_signs_joined, rows))
     count = count_heading_rows(rows, sheet)
     tracks = find_tracks(rows[count:], rows[:count], sheet)
     if len(tracks) < 2:
@@ -43,6 +45,18 @@ def read_grid(rows: Sequence[TextRow], sheet: Sheet) -> Grid | None:
             own.append(Slot(range(number, number + 1), range(column, stop), phrases))
         slots += own
     return grid_of(slots, num_heading_rows)
+
+
+def _with_signs_joined(row: TextRow) -> TextRow:
+    """A currency sign has no column of its own, even before a figure that was misread."""
+    phrases = row.phrases[:1]
+    for phrase in row.phrases[1:]:
+        if len(phrases) > 1 and CURRENCY.fullmatch(phrases[-1].text) and len(phrase.text) < 3:
+            sign = phrases.pop()
+            text, words = f"{sign.text} {phrase.text}", sign.words + phrase.words
+            phrase = replace(phrase, text=text, words=words)
+        phrases.append(phrase)
+    return replace(row, phrases=phrases)
 
 
 def _placed(row: TextRow, tracks: Tracks, sheet: Sheet) -> _Line:
@@ -165,6 +179,6 @@ def _reads_on(above: _Line, line: _Line, below: _Line | None = None) -> bool:
         and not first.text.endswith(":")
         and first.left > max(last.left, below.row.left) + 0.3 * first.font_size
     )
-    starts_small = first.text[0].islower() and not last.text[0].islower()
+    starts_small = first.words[0].text.islower() and not last.text[0].islower()
     is_long = len(last.words) > 7 and not above.has_values
     return starts_small or is_unfinished or is_hanging or is_long
