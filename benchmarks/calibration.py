@@ -14,10 +14,10 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.evalset import auroc
-from mplug_docowl.answers.confidence import WEIGHTS, Signs
+from mplug_docowl.answers.confidence import WEIGHTS, Fit, Signs
 
 RIDGE, SURE = 0.5, 0.9
-_AGAINST = ("searched", "rank", "unprinted", "computed", "mixed", "ocr_doubt")
+_AGAINST = ("searched", "rank", "unprinted", "computed", "mixed", "ocr_doubt", *asdict(Fit()))
 _NEUTRAL = ("bias", "spanned")
 PRIOR = np.array([0 if x in _NEUTRAL else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
 """Which way each sign should count. The fit is drawn to this, as some signs have few examples."""

@@ -1,8 +1,8 @@
 """Scores questions and records on a folder that has a `cases.jsonl` and its own `score.py`.
 
 Every third document of each kind was set aside while the rules were written, and is reported apart.
-`questions/` has more questions about the same folder's tables, which are model-labelled. No rule may
-be written from those in `blind.jsonl`, and no weight fitted to them.
+`questions/` has more questions about the same folder's tables, which are model-labelled. Rules were
+written from `tuning`, weights are fitted to `fitting` too, and `blind` is only for scoring.
 """
 
 import argparse
@@ -54,7 +54,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", default=".", help="a folder within it that has other cases")
-    parser.add_argument("--questions", choices=("tuning", "blind"), help="ours, and not its own")
+    parser.add_argument(
+        "--questions", choices=("tuning", "fitting", "blind"), help="ours, and not its own"
+    )
     parser.add_argument("--suites", default=SUITES)
     parser.add_argument("--parts", default="seen,aside")
     parser.add_argument("--options", type=json.loads, default={})

@@ -8,6 +8,7 @@ import pytest
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling.boxes import from_boxes
 from mplug_docowl.answers.lookup.stage import answer_from
+from mplug_docowl.answers.lookup.ticks import groups
 from tests.pages import digital, pdf, tables
 
 _FIVE = (60, 220, 300, 380, 460)
@@ -150,6 +151,9 @@ def test_figures_are_ranked_compared_and_filtered(page, question, answer):
         (harvest, "What was the harvest of oats in 2021?"),
         (harvest, "What was the harvest of millet in 2020?"),
         (libraries, "How many books does Eastfield have?"),
+        (accounts, "What was the operating margin in 2024?"),
+        (accounts, "What was the interest expense in 2024?"),
+        (accounts, "What was hardware revenue in India in 2024?"),
     ],
 )
 def test_a_near_miss_is_not_there(page, question):
@@ -163,7 +167,6 @@ def test_a_near_miss_is_not_there(page, question):
         (harvest, "Why did rye fall in 2022?"),
         (harvest, "Who wrote this report?"),
         (harvest, "Which crop is not grown in winter?"),
-        (accounts, "What was the operating margin in 2024?"),
         (accounts, "Which row is the largest in 2024?"),
         (libraries, "Tell me about Carrow"),
         (libraries, ""),
@@ -376,9 +379,10 @@ def test_boxes_in_a_line_belong_to_the_words_before_them():
     assert ask(page, "Does she own a garage?").answer == "Yes"
     assert ask(page, "Does she own a bicycle?") is None
     for schema, value in (({"enum": ["visitor", "resident"]}, "resident"), ({}, None)):
-        filled = from_boxes([page], Field(("kind",), schema))
+        filled = from_boxes([page], groups([page]), Field(("kind",), schema))
         assert (filled and filled.value) == value
-    assert from_boxes([page], Field(("disabled_badge",), {"type": "boolean"})).value is False
+    badge = Field(("disabled_badge",), {"type": "boolean"})
+    assert from_boxes([page], groups([page]), badge).value is False
 
 
 def test_a_label_needs_no_colon_before_a_line_to_write_on():

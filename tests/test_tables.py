@@ -164,3 +164,61 @@ def test_a_page_with_too_many_words_keeps_them_as_rows(monkeypatch):
     page = digital(pdf(lambda page: page.table(100, DEPOTS)))
     assert (tables(page), len(words(page))) == ([], 24)
     assert "plain rows" in page.review[0]
+
+
+def drawn(draw):
+    (table,) = tables(digital(pdf(draw)))
+    return table
+
+
+ACCOUNTS = [
+    ("Cash", "1,200", "900", "750"),
+    ("Stock", "310", "280", "40"),
+    ("Debtors", "5", "7", "9"),
+]
+
+
+def test_a_centred_name_under_the_headings_is_a_section():
+    def draw(canvas):
+        canvas.table(100, [("", "2025", "2024", "2023")], (60, 350, 420, 490))
+        canvas.put(170, 118, "ASSETS")
+        canvas.table(136, ACCOUNTS, (60, 350, 420, 490))
+
+    table = drawn(draw)
+    assert (table.num_heading_rows, table.section_rows) == (1, (1,))
+
+
+def test_a_unit_under_the_headings_belongs_to_no_one_column():
+    def draw(canvas):
+        canvas.table(100, [("", "2025", "2024", "2023")])
+        canvas.put(333, 114, "(In millions)")
+        canvas.table(132, ACCOUNTS)
+
+    table = drawn(draw)
+    assert table.grid()[0] == ["(In millions)", "2025", "2024", "2023"]
+    assert table.unit == "In millions"
+
+
+def test_headings_over_framed_columns_need_no_walls_between_them():
+    def draw(canvas):
+        xs = (55, 200, 260, 320, 380, 440)
+        canvas.table(100, [("Loan", "12/31/2009", "12/31/2010")], (60, 232, 352))
+        rows = [("", "Sum", "Share", "Sum", "Share"), *((*row, "8") for row in ACCOUNTS)]
+        canvas.table(118, rows, [x + 5 for x in xs])
+        canvas.lines([(55, y, 440, y) for y in range(705, 614, -18)])
+        canvas.lines([(x, 705 if x in (55, 200, 440) else 687, x, 615) for x in xs])
+
+    spans = [(cell.text, cell.column_span) for cell in drawn(draw).cells[1:3]]
+    assert spans == [("12/31/2009", 2), ("12/31/2010", 2)]
+
+
+def test_rows_stay_apart_where_a_frame_lacks_a_rule():
+    rows = [("Depot", "2024", "2025")]
+    rows += [(f"Depot {letter}", f"{n + 1}0", f"{n + 2}5") for n, letter in enumerate("ABCDEFGHIJ")]
+
+    def draw(canvas):
+        canvas.table(100, rows)
+        canvas.lines([(55, y, 440, y) for y in range(705, 506, -18) if y != 633])
+        canvas.lines([(x, 705, x, 507) for x in (55, 245, 345, 440)])
+
+    assert drawn(draw).grid() == list(map(list, rows))

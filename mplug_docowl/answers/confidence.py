@@ -29,6 +29,11 @@ WEIGHTS = {
     "coverage": 3.21,
     "mixed": -0.92,
     "ocr_doubt": -2.56,
+    "unexplained": -1.0,
+    "unasked": -1.0,
+    "rivalled": -1.0,
+    "gathered": -1.0,
+    "irregular": -1.0,
 }
 # For a model that gives none: low enough that only an answer on the page ends a search.
 _UNKNOWN_PROBABILITY = 1 / 3
@@ -37,8 +42,19 @@ _LOG_ODDS_SCALE = 10
 _WEIGHT_OF_LETTERS = 0.1
 
 
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """What speaks against an answer from a table, each from 0 to 1."""
+
+    unexplained: float = 0.0  # of the question's words, by its rows, columns and caption
+    unasked: float = 0.0  # of its row's or column's words, by the question
+    rivalled: float = 0.0  # how nearly another reading fits as well
+    gathered: float = 0.0  # 1 if it takes rows or columns that the question does not name
+    irregular: float = 0.0  # that the table itself was misread
+
+
 @dataclass(frozen=True)
-class Signs:
+class Signs(Fit):
     """An answer has those of the way in which it was found, and 0 for the others."""
 
     probability: float = 0.0  # the vision model's own, for the whole answer

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from mplug_docowl.answers import tasks, topics
 from mplug_docowl.answers.absence import is_unsaid
@@ -66,6 +66,7 @@ async def _from_structure(inquiry: Inquiry, ranking: Ranking, question: str) -> 
     inquiry.pages_read.update({PageRef(file, page.number): None for page in pages})
     evidence = [PageRef(file, cell.page).evidence(cell.box, cell.text) for cell in result.cells]
     signs = await asyncio.to_thread(Signs.of_copy, pages, evidence, result.is_whole, result.review)
+    signs = replace(signs, **asdict(result.fit))
     text = (inquiry.request.task == "explain" and result.calculation) or result.answer
     return Reply(text, result.basis, evidence, signs, result.review, result.calculation)
 

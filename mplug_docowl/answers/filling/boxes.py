@@ -8,14 +8,15 @@ from mplug_docowl.answers.lookup import ticks
 from mplug_docowl.structure import Page
 
 
-def from_boxes(pages: Sequence[Page], field: Field) -> Filled | None:
+def from_boxes(pages: Sequence[Page], found: Sequence[ticks.Group], field: Field) -> Filled | None:
     """None unless just one box is ticked for it."""
     choices = {str(choice).casefold(): choice for choice in field.schema.get("enum", ())}
     if field.kind == "boolean":
         choices = {"yes": True, "no": False}
-        result = ticks.whether(pages, field.label) or ticks.whether(pages, field.question)
+        result = ticks.whether(pages, found, field.label)
+        result = result or ticks.whether(pages, found, field.question)
     elif field.kind == "string":
-        groups = [group for group in ticks.groups(pages) if len(group.ticks) > 1]
+        groups = [group for group in found if len(group.ticks) > 1]
         alike = [x for x in groups if len(x.labels & choices.keys()) > 1 and not x.is_yes_or_no]
         group = alike[0] if len(alike) == 1 else ticks.titled_as(groups, field.subject)
         result = group.chosen() if group else None

@@ -17,6 +17,7 @@ from mplug_docowl.answers.filling.realigned import under_headings, without_headi
 from mplug_docowl.answers.filling.scalars import Scalars
 from mplug_docowl.answers.filling.tags import tags_of
 from mplug_docowl.answers.inquiry import Inquiry
+from mplug_docowl.answers.lookup import ticks
 from mplug_docowl.answers.lookup.stage import with_whole_tables
 from mplug_docowl.answers.notation import Notation
 from mplug_docowl.answers.reply import NOT_THERE, Reply
@@ -63,7 +64,7 @@ class Source:
         if field.kind == "array":
             properties = item_fields(field)
             return self._objects(field, properties) if properties else self._values(field)
-        filled = from_boxes(self.pages, field)
+        filled = from_boxes(self.pages, self._boxes, field)
         filled = filled or (None if self._is_prose else self._scalars.fill(field))
         return (filled.value, {field.pointer: self._support(filled)}) if filled else None
 
@@ -83,6 +84,10 @@ class Source:
             return False
         total = self._bill.sums.choice("total")
         return not (self._bill.is_one and total and (total.is_checked or total.is_clear))
+
+    @cached_property
+    def _boxes(self) -> list[ticks.Group]:
+        return ticks.groups(self.pages)
 
     @cached_property
     def _bill(self) -> Bill:

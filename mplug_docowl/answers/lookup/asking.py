@@ -8,6 +8,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Literal
 
+from mplug_docowl.answers.confidence import Fit
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.spelling import is_period, terms_of, tokens
 from mplug_docowl.protocol import Basis
@@ -36,6 +37,7 @@ class Result:
     calculation: str = ""
     review: list[str] = field(default_factory=list)
     is_whole: bool = True  # the table accounts for every word of the question
+    fit: Fit = field(default_factory=Fit)
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ def _limit(text: str) -> Limit | None:
                 return None
             bounds = tuple(zip(signs, map(Decimal, digits), strict=True))
             return Limit(bounds, scale, frozenset(terms_of(match[0])))
-    for word, sign in phrasing.SIGNS.items():
-        if word in text.lower():
-            return Limit(((sign, Decimal()),), "", frozenset(terms_of(word)))
+    if words := [word for word in phrasing.SIGNS if word in text.lower()]:
+        bound = phrasing.SIGNS[words[0]], Decimal()
+        return Limit((bound,), "", frozenset(terms_of(" ".join(words))))
     return None

@@ -106,7 +106,7 @@ def share(matcher: Matcher, selection: Selection) -> Result | None:
     if not words or is_printed or selection.how != "named" or not _wants_figure(matcher):
         return None
     names = [item.name for item in selection.items]
-    following = matcher.question.after(wording.SHARE)
+    following = [x for x in matcher.question.after(wording.SHARE) if x not in wording.LIGHT]
     if len(names) == 1 or _are_added(matcher, names):
         if selection.facts.caption & wording.SHARE:
             return None

@@ -1,5 +1,6 @@
 """Of all the ways to read a question against some tables, the one that accounts for it best."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ from mplug_docowl.answers.lookup import calculating, comparing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.cells import copy
 from mplug_docowl.answers.lookup.decimals import doubts
+from mplug_docowl.answers.lookup.doubting import fit_of
 from mplug_docowl.answers.lookup.extremes import extreme
 from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts
 from mplug_docowl.answers.lookup.listing import listing
@@ -14,6 +16,7 @@ from mplug_docowl.answers.lookup.matching import Matcher, Selection
 from mplug_docowl.answers.lookup.picking import named_cells
 from mplug_docowl.answers.lookup.series import by_value, whole_series
 from mplug_docowl.answers.lookup.strays import is_misnamed, is_outdone, may_pass, strays
+from mplug_docowl.documents.lexicon import CURRENCY, is_numeric
 
 _Operation = Callable[[Matcher, Selection], Result | None]
 
@@ -38,6 +41,7 @@ _FAR = 1.5
 _UNASKED_PERCENT, _IMPLIED_TOTAL, _PER_OPERAND, _LAST_RESORT = 0.4, 0.3, 0.15, 3
 _COUNTED = 0.3  # for a column of the very things that "how many" asks about
 _SEVERAL_FIT = "the question fits more than one period or section of the table"
+_TIED = "the question could also mean other cells of the table"
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class _Reading:
     selection: Selection
     result: Result
     score: float
+    operators: frozenset[str]
 
 
 def selections(matcher: Matcher) -> list[Selection]:
@@ -62,7 +67,7 @@ def selections(matcher: Matcher) -> list[Selection]:
 
 
 def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
-    """None if no reading holds, or two that differ hold equally."""
+    """None if no reading holds, or a loose one does and another holds as well."""
     readings = [reading for selection in found for reading in _readings(matcher, selection)]
     if not readings:
         return None
@@ -70,16 +75,34 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
     plain = (x for x in found if x.how != "series" or strays(matcher, x) <= wording.OPERATORS)
     closest = max((matcher.fit(x.names, x.tables) for x in plain), default=top)
     close = [reading for reading in readings if reading.score > top - _CLOSE]
-    best = max(close, key=_precedence)
+    best = max(close, key=lambda reading: reading.score)
+    alike = (x for x in close if x is best or _differs_in_detail(best.selection, x.selection))
+    best = max(alike, key=_precedence)
     if not best.result.is_whole and top < closest - _FAR:
         return None  # the question is about other cells, and asks what cannot be done with them
-    rivals = [x.selection for x in close if x.result.answer != best.result.answer]
-    if not all(_differs_in_detail(best.selection, rival) for rival in rivals):
+    rivals = [x.selection for x in close if _disagree(x, best)]
+    is_tied = not all(_differs_in_detail(best.selection, rival) for rival in rivals)
+    is_whole = any(reading.result.is_whole for reading in close)
+    if is_tied and not (is_whole and all(map(_has_figures, [best.selection, *rivals]))):
         return None
-    review = [reason for reason in (best.selection.doubt, rivals and _SEVERAL_FIT) if reason]
+    rivalry = rivals and (_TIED if is_tied else _SEVERAL_FIT)
+    review = [reason for reason in (best.selection.doubt, rivalry) if reason]
     if best.result.basis == "computed":
         review += doubts(best.result.cells, best.selection.facts.notation)
-    return replace(best.result, review=review)
+    others = (x.score for x in readings if _disagree(x, best))
+    lead = best.score - max(others, default=-math.inf)
+    fit = fit_of(matcher, best.selection, best.operators, lead)
+    return replace(best.result, review=review, fit=fit)
+
+
+def _disagree(a: _Reading, b: _Reading) -> bool:
+    first, second = (CURRENCY.sub("", x.result.answer).strip() for x in (a, b))
+    return first != second
+
+
+def _has_figures(selection: Selection) -> bool:
+    """Among those a small model picks worse than the words do."""
+    return bool(selection.cells) and all(is_numeric(cell.text) for cell in selection.cells)
 
 
 def _readings(matcher: Matcher, selection: Selection) -> Iterator[_Reading]:
@@ -97,7 +120,7 @@ def _readings(matcher: Matcher, selection: Selection) -> Iterator[_Reading]:
             continue
         score = matcher.fit(selection.names, selection.tables, words)
         score += _prior(matcher, selection, operation)
-        yield _Reading(selection, replace(result, is_whole=not stray), score)
+        yield _Reading(selection, replace(result, is_whole=not stray), score, words)
 
 
 def _is_robust(selection: Selection, result: Result) -> bool:

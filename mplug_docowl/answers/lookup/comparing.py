@@ -3,7 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Limit, Result
 from mplug_docowl.answers.lookup.calculating import computed, is_backward, values_of
 from mplug_docowl.answers.lookup.decimals import operand, written
@@ -29,6 +29,9 @@ def passing(matcher: Matcher, selection: Selection) -> Result | None:
         kept = sorted(kept, key=lambda measure: measure.item.name.period)[:1]
     cells = cells_of(kept, found)
     test = " and ".join(f"{sign} {written(bound)}" for sign, bound in limit.bounds)
+    if wants == "verdict" and all(word in matcher.question.text for word in phrasing.SIGNS):
+        sign = "Negative" if found[0].value < 0 else "Positive" if found[0].value else "Neither"
+        return computed(cells, f"sign of {shown(found)}", sign)
     if wants == "verdict":
         return computed(cells, f"{shown(found)} {test}", "Yes" if kept else "No")
     if wants == "count":

@@ -25,6 +25,7 @@ from mplug_docowl.structure import Cell, Table
 MAX_VALUE_CHARS = 60  # of a cell that a question may quote
 _BRACKETED = re.compile(r"\([^()]*\)?")
 _FOOTNOTE_MARKS = re.compile(r"(?: ?\(\d\)){1,4}$|[⁰¹²³⁴-⁹:®™*]{1,4}$")
+_DETAILS = re.compile(r" \((?:Notes? \d|[^()]{8,200}[$€£]\d).*|[,;] [^,;(]{0,80}[$€£]\d.*")
 _OPEN_ENDED = re.compile(r"\d ?\+")
 _MONTHS = frozenset(wording.MONTHS)
 _MAX_NAMING_COLUMN = 3
@@ -99,7 +100,9 @@ class Name:
 
     @property
     def text(self) -> str:
-        return _FOOTNOTE_MARKS.sub("", self.cell.text) if self.cell else ""
+        """Without its footnote's mark, or the details that accounts put in a label."""
+        text = self.cell.text if self.cell else ""
+        return _FOOTNOTE_MARKS.sub("", _DETAILS.sub("", text)) or text
 
 
 PERCENTAGE = Name(notes=wording.PERCENT)
@@ -147,7 +150,7 @@ def facts_of(table: Table, context: frozenset[str], notation: Notation) -> Facts
     corner = columns.pop(stub).terms
     # A second column of words with no heading, such as "Count" and "Percentage", names rows too.
     beside = [cells[stub + 1] for cells in by_row.values() if stub + 1 in cells]
-    if table.num_heading_rows and _is_text(beside) and not columns[stub + 1].order:
+    if table.num_heading_rows and _is_text(beside) and columns[stub + 1].terms <= corner:
         del columns[stub + 1]
 
     rows: list[Name] = []

@@ -17,6 +17,9 @@ def upper_level(
     named = [x for x in closed if kind & x.own and not x.own <= kind]
     if len(named) < 2:
         named = closed if kind and kind <= wording.DIVISIONS - wording.GROUPS else []
+    telling = (x.own.difference(*(y.own for y in named if y is not x)) for x in named)
+    if any(kind & words for words in telling):
+        return None  # as in "which investing activity"
     totals = [section.total for section in named if section.total]
     return (totals, wording.TOTAL | kind) if len(totals) > 1 else None
 
@@ -31,7 +34,8 @@ def _heading_their_parts(matcher: Matcher, facts: Facts, rows: list[Name]) -> li
     corner = terms_of(" ".join(cell.text for cell in facts.table.cells[:9] if not cell.column))
     finest = [term for term in corner if term in facts.corner][1:][-1:]  # of "Region and state"
     kinds = wording.DIVISIONS.union(facts.caption).difference(finest)
-    is_asked = matcher.question.kind & kinds or wording.TOTAL & matcher.asked.keys()
+    is_by_total = matcher.question.wants == "name" and wording.TOTAL & matcher.asked.keys()
+    is_asked = matcher.question.kind & kinds or is_by_total
     is_inside = any(matcher.is_well_named(head, matcher.question.kind) for head in heads)
     return heads if is_asked and not is_inside else []
 

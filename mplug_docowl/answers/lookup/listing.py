@@ -9,7 +9,8 @@ from mplug_docowl.answers.lookup.cells import SEPARATOR
 from mplug_docowl.answers.lookup.facts import Name
 from mplug_docowl.answers.lookup.levels import section_closed_by
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
-from mplug_docowl.answers.lookup.spelling import YEAR, period, terms_of
+from mplug_docowl.answers.lookup.spelling import YEAR, terms_of
+from mplug_docowl.documents.lexicon import NO_VALUE
 
 
 def listing(matcher: Matcher, selection: Selection) -> Result | None:
@@ -72,7 +73,12 @@ def _names_other_figures(matcher: Matcher, selection: Selection) -> bool:
 
 
 def _column(matcher: Matcher, selection: Selection) -> Result | None:
-    """As in "list the capitals"."""
+    """As in "list the capitals", or "how many have a limit?" where some have a dash."""
+    question, cells = matcher.question, selection.cells
+    filled = [cell for cell in cells if not NO_VALUE.fullmatch(cell.text)]
+    is_counted = question.wants == "count" and phrasing.HAS.search(question.text)
+    if is_counted and not question.limit and 0 < len(filled) < len(cells):
+        return computed(filled, "count of cells with a value", str(len(filled)))
     is_listed = matcher.question.wants == "list" and not wording.LISTED.isdisjoint(matcher.asked)
     if not is_listed or not matcher.is_well_named(selection.fixed[0]):
         return None
@@ -94,12 +100,13 @@ def has_wanted_items(matcher: Matcher, selection: Selection) -> bool:
     if kind - wording.FILLER and kind <= facts.corner:
         return name.is_row
     is_open = not kind - wording.FILLER or bool(kind & name.own)
-    return name.is_row or is_open or not (period(name.own) or kind & facts.corner)
+    return name.is_row or is_open or not (_is_dated(selection) or kind & facts.corner)
 
 
 def _is_dated(selection: Selection) -> bool:
+    """Whether its items are periods, and not things that are all of one period."""
     periods = {item.name.period for item in selection.items}
-    return bool(period(selection.items[0].name.own)) or (all(periods) and len(periods) > 1)
+    return all(periods) and (len(periods) > 1 or len(selection.items) == 1)
 
 
 def names_of(matcher: Matcher, selection: Selection, items: Sequence[Item]) -> str:

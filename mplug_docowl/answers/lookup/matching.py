@@ -19,8 +19,8 @@ from mplug_docowl.structure import Cell
 _NOTE, _GROUP, _OPERATOR, _CAPTION, _CONTEXT = 0.9, 0.75, 0.65, 0.6, 0.3
 _ALIKE, _LIGHT = 0.8, 0.4  # factors for a synonym, and for a word that says little
 _UNASKED_ROW, _UNASKED_COLUMN = 0.45, 0.7  # the cost of a name's words that were not asked for
-_UNASKED_SECTION = _UNASKED_LEAF = 0.35
-_CLAIMED_TWICE, _UNLIKE_COLUMNS, _IN_ORDER = 0.2, 0.15, 0.2
+_UNASKED_SECTION = _UNASKED_LEAF = _UNASKED_OTHER = 0.35
+_CLAIMED_TWICE, _UNLIKE_COLUMNS, _IN_ORDER, _SUMMED = 0.2, 0.15, 0.2, 0.6
 _MIN_NAMED, _WELL_NAMED = 0.4, 0.6  # shares of a name
 
 
@@ -67,6 +67,8 @@ class Matcher:
         self._pairs = set(pairwise(self.question.terms))
         quoted = self._pairs.intersection(x for name in self.names for x in pairwise(name.order))
         self._light = wording.LIGHT - {term for pair in quoted for term in pair} | wording.FILLER
+        called_so = (x.own for x in self.names if x.is_row and x.own & wording.TOTAL)
+        self._totalled = frozenset().union(*called_so)
         self._credits: dict[Name, dict[str, float]] = {}
 
     def weight(self, term: str) -> float:
@@ -88,6 +90,10 @@ class Matcher:
         """A word counts as often as it is asked, each time in the best place left for it."""
         in_order = sum(len(self._pairs.intersection(pairwise(name.order))) for name in names)
         score = _IN_ORDER * in_order - self._cost(names)
+        # "Total revenue" is the row that adds the revenues up, whatever it is called.
+        sums = (x for x in names if x.is_row and x.is_total and x.own.isdisjoint(wording.TOTAL))
+        totalled = {term for word, term in self._pairs if word == "total"} - self._totalled
+        score += _SUMMED * any(totalled & x.own for x in sums)
         for term, count in self.asked.items():
             worths = [self.credits(name).get(term, 0) for name in names]
             worths += (around(term, facts) for facts in tables)
@@ -102,6 +108,7 @@ class Matcher:
         unasked = {term for name in names if name.is_row for term in self._unasked(name)}
         weights = [self.weight(x) * (_LIGHT if x in wording.TOTAL else 1) for x in unasked]
         cost = _UNASKED_ROW * sum(x / n for n, x in enumerate(sorted(weights, reverse=True), 1))
+        cost += _UNASKED_OTHER * any(x.order[:1] == ("other",) for x in names if "other" in unasked)
         # "Revenue" is more the section of that name than "Cost of revenue".
         sections = {x.section for x in names if x.section and self.credits(x.section)}
         cost += _UNASKED_SECTION * sum(1 - self.share(x) for x in sections if self.share(x))

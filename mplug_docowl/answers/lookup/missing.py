@@ -31,12 +31,16 @@ def near_miss(matcher: Matcher, found: list[Selection], pages: Sequence[Page]) -
     if best and (result := _other_number(matcher, best, prose, tabled)):
         return result
     printed = tabled.union(*prose)
-    for facts in matcher.tables:
-        lacking = _other_row(matcher, facts)
-        if lacking and not any(_is_like_any(term, printed) for term in lacking):
-            return Result("", "none", [], is_whole=False)
-    lacking = _other_subject(matcher)
-    if any(not _is_like_any(term, printed) for term in lacking):
+    # "VA" may be "Virginia".
+    texts = (name.text for name in matcher.names if name.is_row)
+    initials = {x[0].lower() for x in texts if x.isupper() and len(x) <= _MAX_CODE_CHARS}
+
+    def is_unprinted(term: str) -> bool:
+        return term[0] not in initials and not _is_like_any(term, printed)
+
+    rows = filter(None, (_other_row(matcher, facts) for facts in matcher.tables))
+    is_missing = any(all(map(is_unprinted, lacking)) for lacking in rows)
+    if is_missing or any(map(is_unprinted, _other_subject(matcher))):
         return Result("", "none", [], is_whole=False)
     return None
 
@@ -46,11 +50,12 @@ def _other_subject(matcher: Matcher) -> set[str]:
     question = matcher.question
     if question.wants not in ("value", "count") or wording.DENIALS & matcher.asked.keys():
         return set()
-    named = [x for x in matcher.names if _has_figures(x) and matcher.is_named(x)]
+    said = (x for x in matcher.names if matcher.credits(x).keys() - wording.LIGHT)
+    named = [x for x in said if _has_figures(x) and matcher.is_named(x)]
     if question.limit or not any(matcher.is_well_named(x) or x.period for x in named):
         return set()
     lacking = matcher.asked.keys() - wording.LIGHT - wording.OPERATORS - wording.UNPRINTED
-    if any(name.is_row and matcher.is_well_named(name) for name in named):
+    if {x.is_row for x in named if matcher.is_well_named(x) or x.period} == {True, False}:
         capitalised = " ".join(x for x in question.text.split()[1:] if x[0].isupper())
         owners = set(terms_of(capitalised)) - terms_found(phrasing.PLACE, question.text)
         lacking -= owners
@@ -120,9 +125,8 @@ def _other_row(matcher: Matcher, facts: Facts) -> set[str]:
         lacking -= question.kind
     if all(map(is_period, asked - lacking)) or len(lacking) > _MAX_ROW_TERMS:
         return set()
-    codes = [row.text for row in rows if row.text.isupper() and len(row.text) <= _MAX_CODE_CHARS]
-    if lacking & wording.OPERATORS or any(x[0] == y[0].lower() for x in lacking for y in codes):
-        return set()  # "VA" may be "Virginia"
+    if lacking & wording.OPERATORS:
+        return set()
     is_proper = lacking <= terms_found(phrasing.PROPER, question.text)
     is_object = (
         len(lacking) == 1 and columns and lacking <= terms_found(phrasing.OBJECT, question.text)

@@ -74,6 +74,10 @@ def _anchor(matcher: Matcher, lists: list[list[Name]], text: str, kind: set[str]
 
 def _peers(anchor: Name, beyond: list[Name], kind: set[str]) -> list[Name]:
     """After a section comes the next section, and after a total that heads its parts the next."""
+    if anchor.total and kind & wording.SECTION:
+        own = beyond[: beyond.index(anchor.total)] if anchor.total in beyond else []
+        if closed := [x for x in beyond[len(own) :] if not x.cells and (own or x.total)]:
+            return closed
     if anchor.is_row and (not anchor.cells or kind & wording.SECTION):
         after_its_total = [
             name

@@ -16,6 +16,7 @@ _INDENT = 0.003  # of the page's width
 _MAX_DEPTH = 5
 _COLUMNS_CHECKED, _MAX_PARTS = 3, 60
 _MIN_DIGITS = 7  # that must agree before a sum is more than chance
+_SUM = frozenset({"total"})
 _ROUNDING = Decimal("0.0002")
 
 
@@ -87,18 +88,19 @@ def _mark_closing_rows(rows: list[Name]) -> None:
     for index, section in enumerate(rows):
         if section.cells or not (ending := section.order[-2:]):
             continue
-        found = []
+        found: list[Name] = []
         for row, below in pairwise([*rows[index + 1 : index + _MAX_PARTS], None]):
             assert row
             if found and not row.cells:
                 break
             is_last = row.is_total or NET.intersection(row.order[:1]) or not (below and below.cells)
-            if row.cells and is_last and row.order[-len(ending) :] == ending and row not in taken:
+            is_named = row.order[-len(ending) :] == ending and row.order[0] != "other"
+            if row.cells and is_last and is_named and row not in taken:
                 found.append(row)
         if found:
-            section.total = found[-1]
-            taken.add(found[-1])
-            found[-1].is_total = True
+            section.total = total = found[-1]
+            taken.add(total)
+            total.is_total, total.notes = True, total.notes | section.own | _SUM
 
 
 def _figures(facts: Facts) -> _Figures:
@@ -125,7 +127,7 @@ def _find_sums(rows: Iterable[Name], figures: _Figures, is_leading: bool) -> set
         if parts := _parts(row, met[: -_MAX_PARTS - 1 : -1], figures):
             del met[-len(parts) :]
             sums.add(row)
-            row.is_total = True
+            row.is_total, row.notes = True, row.notes | _SUM
             for part in parts if is_leading else ():
                 part.groups |= row.own - TOTAL
         met.append(row)

@@ -22,6 +22,8 @@ PHRASES = [
         (r"\bytd\b|\bso far this year\b", "year to date"),
         (r"\be-?mail(?: address)?\b", "email"),
         (r"\bshare(?= (?:buy-?back|repurchase))", "stock"),
+        (r"\bpre-?tax(?= (?:income|earnings|profit))", "before tax"),
+        (r"\bcapital expenditures?\b|\bcapex\b", "property and equipment capex"),
         (r"\btake[ -]home\b", "net"),
         (r"\b(?:first|1st) half\b", "h1"),
         (r"\b(?:second|2nd) half\b", "h2"),
@@ -50,6 +52,12 @@ IDIOMS = [
         (r"\b(?:ranks?|ranked|c[ao]mes?) (first|second|third|fourth|fifth)\b", r"is \1 highest"),
         (r"\bgrowth rate\b|\brate of (?:growth|change|increase)\b", "percent growth"),
         (r"\bother than\b", "except"),
+        (
+            r"\b(?:over|during|across) the (?:whole |entire )?period(?: shown)?(?=\W*$)",
+            "throughout",
+        ),
+        (r"^.{0,30}\b(?:is|appears|comes) (?:at the top of|first in)", "what is the first row in"),
+        (r"^.{0,30}\b(?:is|appears|comes) (?:at the bottom of|last in)", "what is the last row in"),
         (r"\bleading\b|\bleads\b(?= (?:in|on|the)\b)", "highest"),
         (r"\b(?:(?:stay|remain)\w* (?:the same|flat|constant)|did ?n[o']t change)\b", "unchanged"),
         *(
@@ -91,7 +99,7 @@ NOT_FOR_A_CELL = _pattern(
     r"^\W*(?:why|how(?! (?:much|many|long|old|big|large|high|far|often|about)\b"
     r"|.*\b(?:chang|compar)))\b|\b(?:explain|describe|summari[sz]e|colou?r|axis|graph|chart)\b"
 )
-YES_OR_NO = _pattern(r"\W*(?:is|are|was|were|does|do|did|has|have|had)\b")
+YES_OR_NO = _pattern(r"\W*(?:is|are|was|were|does|do|did|has|have|had|will)\b")
 ASKS_WHICH = _pattern(r"\W*(?:which|what)\b")
 NEVER_A_FIGURE = _pattern(r"\b(?:which|who|where)\b")
 AS_A_SHARE = _pattern(r"\bas an? (?:percent\w*|share|proportion|fraction|%) of\b")
@@ -100,10 +108,12 @@ RELATIVE = _pattern(r"\bby what percent|\bpercent(?:age)? (?:change|increase|dec
 OPTIONS = _pattern(r"[:,] (?:or )?| or |\?")
 PROPER = re.compile(r"(?<= )[A-Z]\w+\b(?!['\u2019]s)")
 NAME = re.compile(r"(?<= )[A-Z]\w+(?:(?:[ -]| & )[A-Z]\w+){1,4}")
+OWNER = re.compile(r"\b([A-Z]\w+)['\u2019]s?(?= )")
 PLACE = re.compile(r"\b(?:in|from) (?:the )?([A-Z][a-z]+)\b(?!['\u2019]s)")
 OBJECT = _pattern(r"\b(?:of|for|from|with|in) (?:the )?(\w+)")
 UNTICKED = _pattern(r"\b(?:not|un(?:tick|check|select|mark)ed)\b")
-ASKS_COUNT = _pattern(r"\bhow many\b|^\W*count\b|\bnumber of\b")
+ASKS_COUNT = _pattern(r"\bhow many\b(?! (?:more|fewer|less)\b)|^\W*count\b|\bnumber of\b")
+HAS = _pattern(r"\b(?:have|has|had) an?\b")
 ASKS_HOW_MANY = _pattern(r"\bhow many\b")
 ASKS_AMOUNT = _pattern(r"\bhow (?:much|many)\b")
 ASKS_LIST = _pattern(r"^\W*(?:list|name|enumerate)\b|^\W*what are\b")
@@ -119,7 +129,7 @@ KIND = _pattern(r"\b(?:which|what|how many|number of|list|name|count)\b(?: (?:of
 """What follows says what kind of thing is wanted, as far as one of `KIND_ENDS`."""
 KIND_ENDS = _pattern(
     r"\b(?:is|are|was|were|ha[sd]|have|did|does|do|in|on|for|with|that|to|at|by|from|than|the"
-    r"|more|fewer|less|\w{3,}ed|spent|grew|rose|fell|sent|sold|saw|got|made|lost)\b|[,:?'\u2019]"
+    r"|more|fewer|less|\w{3,}ed|spent|grew|rose|fell|sent|sold|saw|got|made|lost|shows?|comes?)\b|[,:?'\u2019]"
 )
 
 _FIGURE = r"[$€£]?(-?\d[\d,.]{0,20}(?: \d{3}\b){0,4}) ?(%|(?:k|thousand|million|billion)\b)?"

@@ -22,7 +22,9 @@ def respelt(question: Question, names: Sequence[Name], known: set[str]) -> tuple
         order = _as_one_name(order, run, names, known)
     for word in _INITIALS.findall(question.text):
         letters, spoken = re.sub(r"\W", "", word.lower()), tokens(word)
-        meant = {x.order for x in names if "".join(term[0] for term in x.order) == letters}
+        starts = {x.order[: len(letters) if "&" in word else None] for x in names}
+        starts.update(tuple(terms_of(cell.text)) for x in names for cell in x.headings)
+        meant = {terms for terms in starts if "".join(term[0] for term in terms) == letters}
         if len(meant) == 1 and spoken and spoken[0] in set(order) - known:
             place = order.index(spoken[0])
             order[place : place + len(spoken)] = meant.pop()
@@ -70,7 +72,7 @@ def _as_one_name(
 
 
 def without_named_operators(order: Sequence[str], titles: Sequence[str]) -> tuple[str, ...]:
-    """Under the title "Concentration ratios", that ratio is printed, and is not to be worked out."""
+    """Under the title "Concentration ratios", a ratio is printed, and is not to be worked out."""
     printed = (wording.RATIO | wording.RANGE).intersection(terms_of(" ".join(titles)))
     is_asked = any(a in printed and b in ("of", "between") for a, b in pairwise(order))
     return tuple(term for term in order if is_asked or term not in printed)
@@ -81,6 +83,9 @@ def _as_printed(term: str, known: set[str], vocabulary: list[str]) -> Sequence[s
         return [term]
     if (years := YEARS.fullmatch(term)) and not any(map(YEARS.fullmatch, known)):
         return [years[1], "to", str(int(years[1]) + 1)]
+    if term in wording.THROUGHOUT:
+        periods = sorted(x for x in known if YEAR.fullmatch(x) or YEARS.fullmatch(x))
+        return [periods[0], "to", periods[-1]] if len(periods) > 1 else []
     if term == "no" and "0" in known:
         return ["0"]
     if term in wording.HALVES and wording.HALVES[term][0] in known:

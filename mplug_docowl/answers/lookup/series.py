@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.facts import MAX_VALUE_CHARS, PERCENTAGE, Facts, Name, is_percent
 from mplug_docowl.answers.lookup.levels import upper_level
-from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection, credit
 from mplug_docowl.answers.lookup.spelling import YEAR, is_day, is_period, period, terms_of
 from mplug_docowl.documents.lexicon import is_numeric
 
@@ -82,7 +82,10 @@ def _groups(
             yield [name for name in parts if name not in named], words
         return
     yield parts, frozenset()
-    yield from _narrowed(matcher, parts, spare - wording.OPERATORS - wording.FILLER)
+    yield from (narrowed := list(_narrowed(matcher, parts, spare - wording.OPERATORS)))
+    kind = matcher.question.kind - wording.LIGHT - facts.corner
+    if parts[0].is_row and facts.table.section_rows and kind and not narrowed:
+        yield [row for row in parts if all(credit(x, row.own) for x in kind)], kind
     if parts[0].is_row and wording.DIVISIONS & (matcher.question.kind | spare):
         # A row that each section has, as for "which segment had the highest revenue?".
         rows = [x for x in members if x.section and x.section.own.isdisjoint(wording.WHOLE)]
@@ -117,7 +120,7 @@ def _narrowed(matcher: Matcher, members: list[Name], spare: set[str]) -> Iterato
 
     def said(name: Name) -> frozenset[str]:
         terms = name.groups.union(filter(is_period, name.own)) if name.is_row else name.terms
-        return (terms & spare).difference(span)
+        return (terms & spare).difference(span, wording.FILLER)
 
     found = sorted(dict.fromkeys(map(said, members)), key=lambda x: -sum(map(matcher.weight, x)))
     for words in [x for x in found if not any(x < other for other in found)][:_MAX_NAMED]:

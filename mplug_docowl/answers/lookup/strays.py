@@ -97,6 +97,7 @@ def is_outdone(matcher: Matcher, selection: Selection) -> bool:
 def is_misnamed(matcher: Matcher, selection: Selection) -> bool:
     """Whether the question qualifies a row's word otherwise: "net margin", for "Gross margin"."""
     unnamed = _unnamed(matcher, selection) - _HARMLESS - wording.OPERATORS - matcher.question.kind
+    unnamed -= terms_found(phrasing.OWNER, matcher.question.text)
     qualified = {word for before, word in pairwise(matcher.question.order) if before in unnamed}
     return any(
         credit(word, qualified) and before not in _HARMLESS and not credit(before, matcher.asked)

@@ -39,7 +39,7 @@ def ticked(pages: Sequence[Page], question: str) -> Result | None:
     ):
         return None
     if is_verdict:
-        return whether(pages, question)
+        return whether(pages, groups(pages), question)
     asked, found = words - _UNTELLING, [x for x in groups(pages) if len(x.ticks) > 1]
     if is_about_boxes and len(titled := [x for x in found if asked <= x.title]) == 1:
         return titled[0].chosen()
@@ -47,7 +47,7 @@ def ticked(pages: Sequence[Page], question: str) -> Result | None:
     return group.chosen() if group and not group.is_yes_or_no else None
 
 
-def whether(pages: Sequence[Page], subject: str) -> Result | None:
+def whether(pages: Sequence[Page], found: Sequence[Group], subject: str) -> Result | None:
     """By a box of that name, or by the "Yes" and "No" under that title."""
     asked = set(wording.words(subject)) - _UNTELLING
     named = [
@@ -58,7 +58,7 @@ def whether(pages: Sequence[Page], subject: str) -> Result | None:
     ]
     if named:
         return named[0] if len(named) == 1 else None
-    group = titled_as([x for x in groups(pages) if x.is_yes_or_no], subject)
+    group = titled_as([x for x in found if x.is_yes_or_no], subject)
     return group.chosen() if group else None
 
 

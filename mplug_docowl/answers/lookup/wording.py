@@ -25,10 +25,19 @@ TOTAL = _stems("total subtotal summe gesamt totale totaal")
 ALTOGETHER = _stems("altogether overall")
 SUM = ALTOGETHER | _stems("total sum together combined add plus cumulative whole entire")
 MEAN, MEDIAN = _stems("average mean"), _stems("median")
-HIGHER = _stems("more higher larger greater bigger longer older exceed above outnumber")
-LOWER = _stems("less lower smaller fewer shorter younger cheaper below")
-HIGHEST = _stems("highest largest greatest biggest most maximum max top longest peak best fastest")
-LOWEST = _stems("lowest smallest fewest least minimum min shortest cheapest bottom slowest")
+HIGHER = _stems(
+    "more higher larger greater bigger longer older exceed above outnumber stronger heavier faster "
+    "ahead surpass"
+)
+LOWER = _stems("less lower smaller fewer shorter younger cheaper below weaker lighter slower")
+HIGHEST = _stems(
+    "highest largest greatest biggest most maximum max top longest peak best fastest strongest "
+    "heaviest tallest busiest commonest"
+)
+LOWEST = _stems(
+    "lowest smallest fewest least minimum min shortest cheapest bottom worst slowest weakest "
+    "lightest rarest"
+)
 FIRST = _stems("1st")
 EARLIEST, LATEST = (
     FIRST | _stems("earliest earlier oldest"),
@@ -37,7 +46,8 @@ EARLIEST, LATEST = (
 ENDS = _stems("top bottom")
 LOSS = _stems("outflow loss deficit")
 SPENT = LOSS | _stems("used")
-SAME = _stems("unchanged")
+SAME = _stems("unchanged equal identical")
+THROUGHOUT = _stems("throughout")
 EXCEPT = _stems("except excluding without apart besides")
 DENIALS = frozenset({"no", "not", "never"})
 MORE, LESS, EXTREMES = HIGHER | HIGHEST, LOWER | LOWEST, HIGHEST | LOWEST
@@ -127,7 +137,7 @@ _ALIKE = (
     "end closing",
     "female women woman girls",
     "male men man boys",
-    "percent share proportion",
+    "percent share proportion fraction portion",
     "average mean avg",
     "maximum max highest",
     "minimum min lowest",

@@ -142,4 +142,5 @@ class Prose:
 
     def _joined(self, items: list[tuple[str, list[Evidence]]]) -> Quote:
         evidence = [place for _, places in items for place in places]
-        return Quote(self._reply("; ".join(x for x, _ in items), evidence, Signs(copied=1)), items)
+        signs = Signs(copied=1, gathered=1)
+        return Quote(self._reply("; ".join(x for x, _ in items), evidence, signs), items)

@@ -28,7 +28,7 @@ def count_heading_rows(rows: Sequence[TextRow], sheet: Sheet | None) -> int:
         return phrase.left < area.left + max(3 * phrase.font_size, 0.05 * area.width)
 
     def is_entry(row: TextRow) -> bool:
-        """Figures that follow words, with no name before them, head columns: "Under 18", "18-64"."""
+        """Figures after words, with no name before them, head columns: "Under 18", "18-64"."""
         is_unnamed = not is_in_stub(row.phrases[0]) and not row.phrases[0].is_value
         return has_figures(row) and not (is_unnamed and row.left > area.left + 0.25 * area.width)
 

@@ -165,7 +165,8 @@ def _wraps(above: _Line, line: _Line, tracks: Tracks) -> bool:
             continue
         room = tracks.rights[column] - last.right
         if room < first.words[0].width + 2 * first.font_size or first.text[0].islower():
-            return line.row.y - above.row.y < 2 * first.font_size
+            reach = 2.6 if first.words[0].text.islower() else 2
+            return line.row.y - above.row.y < reach * first.font_size
     return False
 
 

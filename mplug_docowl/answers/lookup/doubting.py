@@ -1,0 +1,48 @@
+"""How loosely a reading fits its question, and how well its table was read."""
+
+import math
+from collections.abc import Collection
+
+from mplug_docowl.answers.confidence import Fit
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.facts import Name
+from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
+from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
+
+_FIGURES = 0.7  # the share of a column's cells from which it is one of figures
+_MANY_ODD = 0.1
+
+
+def fit_of(matcher: Matcher, selection: Selection, operators: Collection[str], lead: float) -> Fit:
+    """`lead` is its score's, over the best reading that has another answer."""
+    said = set().union(*map(matcher.credits, selection.names), operators, wording.LIGHT)
+    if len(selection.items) > 1:
+        said |= matcher.question.kind
+    left = [
+        matcher.weight(term) * (1 - credit(term, selection.facts.caption))
+        for term in matcher.asked.keys() - said
+    ]
+    named = [name for name in selection.names if name.cells]
+    return Fit(
+        unexplained=math.sqrt(sum(left) / sum(map(matcher.weight, matcher.asked))),
+        unasked=max((1 - matcher.share(name) for name in named if not name.period), default=0),
+        rivalled=math.exp(-max(lead, 0)),
+        gathered=selection.how == "series",
+        irregular=_irregularity(selection),
+    )
+
+
+def _irregularity(selection: Selection) -> float:
+    """Columns with no heading, rows with no name, and words among figures are often misread."""
+    columns = [column for column in selection.facts.columns if column.cells]
+    rows = [row for row in selection.facts.rows if row.cells]
+    if len(columns) > 1 and not all(column.order for column in columns):
+        return 1
+    odd = sum(not row.cell for row in rows) + sum(map(_num_odd, columns))
+    return min(odd / max(len(rows), 1) / _MANY_ODD, 1) / 2
+
+
+def _num_odd(column: Name) -> int:
+    texts = [cell.text for cell in column.cells.values()]
+    num_figures = sum(is_numeric(text) or bool(NO_VALUE.fullmatch(text)) for text in texts)
+    return len(texts) - num_figures if num_figures >= _FIGURES * len(texts) else 0
