@@ -12,7 +12,9 @@ MAX_PIECES = 500_000  # cells, paragraphs and lines
 MAX_CHARS = 20_000_000
 MAX_COLUMNS = 1000
 
-_UNPRINTED = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u200b\u2060\ufeff\ud800-\udfff]")
+_UNPRINTED = re.compile(
+    "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u200b\u2060\ufeff\ud800-\udfff]"
+)
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 

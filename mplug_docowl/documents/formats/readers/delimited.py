@@ -45,9 +45,9 @@ def _fit(sample: str, separator: str) -> int:
     ((breadth, count),) = Counter(map(len, parted)).most_common(1)
     alike = [row for row in parted if len(row) == breadth]
     # A sentence has a space after its commas, and an amount has digits on both sides of one.
-    mark = re.escape(separator)
-    is_deliberate = re.search(rf"[^\d\s]{mark}\S|{mark}[^\d\s]", _QUOTED.sub("q", sample))
-    if is_deliberate or separator == "\t":
+    mark, bare = re.escape(separator), _QUOTED.sub("q", sample)
+    is_tight = 2 * bare.count(f"{separator} ") < bare.count(separator)
+    if separator == "\t" or (is_tight and re.search(rf"[^\d\s]{mark}\S|{mark}[^\d\s]", bare)):
         is_table = 2 * count >= len(parted) >= len(rows) / (3 if breadth > 2 else 2)
     else:
         cells = [cell for row in alike for cell in row]

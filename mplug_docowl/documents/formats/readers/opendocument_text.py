@@ -112,7 +112,13 @@ class Reader:
     def _list(self, node: Any, level: int, style: str) -> Iterator[Item]:
         own = attributes(node)
         style = own.get("style-name") or style or "plain"
-        if not level and own.get("continue-numbering") != "true" and "continue-list" not in own:
+        before = node.getprevious()  # a slide's list is saved in pieces
+        is_piece = before is not None and (name_of(before), name_of(node.getparent())) == (
+            "list",
+            "text-box",
+        )
+        goes_on = is_piece or own.get("continue-numbering") == "true" or "continue-list" in own
+        if not level and not goes_on:
             self._counters.pop(style, None)
         for entry in node:
             marker = ""

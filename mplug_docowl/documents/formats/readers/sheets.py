@@ -27,8 +27,9 @@ def sheet(entries: Sequence[Entry], name: str = "") -> list[Item]:
         return []
     name = "" if _UNNAMED.fullmatch(name) else name
     items: list[Item] = [Break(), Text(name, "heading", 1)]
-    for section in _sections(by_row(entries)):
-        items += _section(section, name)
+    sections = list(_sections(by_row(entries)))
+    for section in sections:
+        items += _section(section, name, is_last=section is sections[-1])
     return items
 
 
@@ -71,11 +72,11 @@ def _begins_table(row: Row, below: Row, earlier: list[Row], has_gap: bool) -> bo
     figured = {entry.column for entry in below if is_figure(entry)}
     has_had_figures = any(is_figure(entry) for other in earlier for entry in other)
     names = [x for x in row if x.column in figured and (len(x.text) > 3 or x.text[-1].isdigit())]
-    is_named = has_had_figures and bool(names) and 2 * len(names) >= len(figured)
-    return is_named or (breadth == 2 < len(row))
+    is_named = bool(names) and 2 * len(names) >= len(figured)
+    return is_named and (has_had_figures or len(row) > breadth)
 
 
-def _section(rows: list[Row], name: str) -> Iterator[Item]:
+def _section(rows: list[Row], name: str, is_last: bool) -> Iterator[Item]:
     start, end = 0, len(rows)
     while start < end and len(rows[start]) == 1:
         first = rows[start][0]
@@ -88,16 +89,28 @@ def _section(rows: list[Row], name: str) -> Iterator[Item]:
     while start < end < len(rows) and not _has_gap(rows[end - 1], rows[end]):
         end += 1  # a last row may have only its name
     titles = [row[0].text for row in rows[:start]]
-    has_title = bool(titles) and start < end and len(titles[0]) < _MAX_TITLE_CHARS
+    has_title = 0 < start < end and len(titles[0]) < _MAX_TITLE_CHARS and titles[0][-1] != ":"
     yield from [Text(titles[0], "heading", 2)] if has_title else ()
     yield from _lines(rows[has_title:start])
-    if end - start > 1:
+    if end - start > 1 and (is_last or not _is_preamble(rows[start:end])):
         caption = " ".join(titles[0].split()) if has_title else name
         for part in _side_by_side(rows[start:end]):
             yield table(part, caption=caption)
     else:
         yield from _lines(rows[start:end])
     yield from _lines(rows[end:])
+
+
+def _is_preamble(rows: list[Row]) -> bool:
+    """Labelled values and addresses above a table, which are no table themselves."""
+    first, *others = rows
+    if len(rows) > _MAX_PREAMBLE_ROWS or all(entry.is_bold for entry in first):
+        return False
+    if max(map(len, rows)) <= 2:
+        return not all(is_figure(row[-1]) for row in others)
+    has_values = any(re.search(r"\d\d|:$", entry.text) for entry in first)
+    is_sparse = 2 * sum(len(row) < 3 for row in rows) > len(rows)
+    return (has_values or is_sparse) and sum(is_figure(x) for row in others for x in row) < 2
 
 
 def _lines(rows: list[Row]) -> Iterator[Item]:

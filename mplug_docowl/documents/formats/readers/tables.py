@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from mplug_docowl.documents.formats.flow import GAP, Entry, Item, Tabular, Text, Typed, tidy
-from mplug_docowl.documents.lexicon import PERIOD, is_marker, is_numeric
+from mplug_docowl.documents.lexicon import NO_VALUE, PERIOD, is_marker, is_numeric
 
 Row = list[Entry]
 
@@ -27,6 +27,7 @@ def is_figure(entry: Entry) -> bool:
 
 def could_head(row: Row) -> bool:
     is_labelled = any(entry.text.endswith(":") for entry in row[:-1])
+    is_labelled |= 2 * sum(": " in entry.text for entry in row) > len(row)
     return not is_labelled and not any(map(is_figure, row[1:]))
 
 
@@ -66,7 +67,10 @@ def _count_heading_rows(rows: list[Row]) -> int:
     while count < min(_MAX_HEADING_ROWS, len(rows) - 1) and could_head(row := rows[count]):
         is_grouped = any(x.column_span > 1 and x.column for x in rows[count - 1])
         has_no_name = row[0].column > 0 and any(map(is_figure, rows[count + 1]))
-        if not ((is_grouped and len(row) > len(rows[count - 1])) or has_no_name):
+        figured = {entry.column for entry in rows[count + 1] if is_figure(entry)}
+        worded = {x.column for x in row if x.text[0].isalpha() and not NO_VALUE.fullmatch(x.text)}
+        is_finer = len(row) > len(rows[count - 1]) and (is_grouped or set() < figured <= worded)
+        if not (is_finer or has_no_name):
             break
         count += 1
     return count

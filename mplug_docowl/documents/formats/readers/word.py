@@ -143,14 +143,16 @@ class _Story:
         if marker := flow.tidy(marker):
             num_bold = text.num_bold and text.num_bold + len(marker) + 1
             text = Text(f"{marker} {text.text}", "list_item", level, num_bold)
-        is_short = len(text.text) < 160 and "\t" not in text.text
+        is_short = len(text.text) < 160
         if named := re.fullmatch(r"heading (\d)|title", name):
             outline = str(int(named[1] or 1) - 1)
         if is_short and int(outline) < 9:
-            return replace(text, kind="heading", level=min(int(outline) + 1, 6))
-        if name == "caption" or (is_short and CAPTION.match(text.text) and text.text[-1] != "."):
+            return Text(text.text.replace("\t", " "), "heading", min(int(outline) + 1, 6))
+        if name.endswith("caption") or (
+            is_short and CAPTION.match(text.text) and text.text[-1] != "."
+        ):
             return replace(text, kind="caption")
-        is_bold = text.num_bold >= len(text.text) and not re.search(r":|\n|[.,;]$", text.text)
+        is_bold = text.num_bold >= len(text.text) and not re.search(r"[:\n\t]|[.,;]$", text.text)
         if is_short and is_bold and marker != "•" and _name(node.getparent()) == "body":
             return replace(text, kind="heading", level=3)
         return text

@@ -8,6 +8,7 @@ from typing import Any
 from docx.oxml.ns import nsmap, qn
 
 from mplug_docowl.documents.formats.readers.numbering import Counter, spelt
+from mplug_docowl.documents.lexicon import TICK_CHARS
 
 _MAX_ANCESTORS = 20
 
@@ -76,7 +77,7 @@ class Styles:
         counter.advance(level, int(restart or setting(level, "w:start") or 1), restarts)
         self._begun.add((name, level))
         if setting(level, "w:numFmt") == "bullet":
-            return "•", level
+            return TICK_CHARS.get(setting(level, "w:lvlText") or "", "•"), level
 
         def part(match: re.Match[str]) -> str:
             other = int(match[1]) - 1

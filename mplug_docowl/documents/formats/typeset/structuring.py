@@ -129,6 +129,4 @@ def _phrases(text: str, words: Sequence[tuple[Stretch, Mark]], separator: str) -
     for start, end in pairwise([0, *cuts, len(words)]):
         stretches, marks = zip(*words[start:end], strict=True)
         own = text[stretches[0].start : stretches[-1].end]
-        if marks[0].is_tick:
-            own = f"{marks[0].text} {own[1:].lstrip()}".rstrip()
         yield Phrase(*around(marks).edges, list(marks), own, marks[0].height)
