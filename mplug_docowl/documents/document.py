@@ -134,9 +134,10 @@ class Document:
     async def _converted(self) -> Booklet:
         """Held here too, since the store may have no room for it."""
         if self._booklet is None:
-            convert = partial(self._decode, dispatch.convert)
+            limit = self.resources.options.max_pixels
+            convert = partial(self._decode, dispatch.convert, limit)
             self._booklet = await self.resources.store.persist(
-                self._key("booklet"), _BOOKLET, convert
+                self._key("booklet", limit), _BOOKLET, convert
             )
         return self._booklet
 

@@ -1,26 +1,41 @@
 """Any file that is not a PDF or a picture, as a booklet of pages."""
 
-import os
+import gc
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mplug_docowl.documents.formats import images
 from mplug_docowl.documents.formats.booklet import Booklet, BookletPage
-from mplug_docowl.documents.formats.flow import Enclosure, Item, check_limit
+from mplug_docowl.documents.formats.flow import Enclosure, Item, Picture, check_limit
 from mplug_docowl.documents.formats.pdf import reading as pdf
 from mplug_docowl.documents.formats.readers import packages
 from mplug_docowl.documents.formats.recognising import kind_of
+from mplug_docowl.documents.formats.typeset.leaf import Leaf
 from mplug_docowl.documents.formats.typeset.paging import paged
 from mplug_docowl.documents.page import PageSummary
+from mplug_docowl.errors import DocOwlError
 
 _MAX_MAIL_DEPTH = 8
+_TRIAL_PIXELS = 1000  # a damaged picture must be found now, or it would fail the whole file later
 
 
-def convert(path: Path) -> Booklet:
-    check_limit(os.path.getsize(path) >> 20, packages.MAX_UNPACKED_MB, "MB")
+def convert(path: Path, max_pixels: int) -> Booklet:
+    """Millions of small objects may be made, and searching them for cycles doubles the time."""
+    gc.disable()
+    try:
+        return _convert(path, max_pixels)
+    finally:
+        gc.enable()
+        gc.collect(0)
+
+
+def _convert(path: Path, max_pixels: int) -> Booklet:
+    check_limit(path.stat().st_size >> 20, packages.MAX_UNPACKED_MB, "MB")
     content = path.read_bytes()
     booklet, num_bytes = Booklet([], [], kind_of(content) == "text"), 0
-    for page in paged(_Reading().flow(content)):
+    for page in paged(_Reading(max_pixels).flow(content)):
+        page = _scan_or_leaf(page, max_pixels) if isinstance(page, Leaf) else page
         part = len(booklet.parts)
         if not isinstance(page, Enclosure):
             booklet.parts.append(page.packed())
@@ -31,6 +46,17 @@ def convert(path: Path) -> Booklet:
         num_bytes += len(booklet.parts[part])
         check_limit(num_bytes >> 20, packages.MAX_UNPACKED_MB, "MB of pictures and attachments")
     return booklet
+
+
+def _scan_or_leaf(leaf: Leaf, max_pixels: int) -> Leaf | Enclosure:
+    """A page with only a picture is that picture, at full size and set upright."""
+    if len(leaf.placed) == 1 and leaf.placed[0].may_have_print and not leaf.review:
+        picture = leaf.placed[0].item
+        with suppress(DocOwlError):
+            if isinstance(picture, Picture) and images.count_pages(picture.content) == 1:
+                images.render(picture.content, 1, _TRIAL_PIXELS, max_pixels, False)
+                return Enclosure(picture.content)
+    return leaf
 
 
 def _enclosed(content: bytes, part: int) -> Iterator[BookletPage]:
@@ -46,7 +72,8 @@ def _enclosed(content: bytes, part: int) -> Iterator[BookletPage]:
 class _Reading:
     """A reader is imported when it is needed, so a broken library costs only its own formats."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_pixels: int) -> None:
+        self._max_pixels = max_pixels
         self._unpacker = packages.Unpacker()  # a message's attachments share one limit
 
     def flow(self, content: bytes, depth: int = 0) -> list[Item]:
@@ -55,7 +82,7 @@ class _Reading:
                 pdf.count_pages(content)
                 return [Enclosure(content)]
             case "picture":
-                images.check(content)
+                images.render(content, 1, _TRIAL_PIXELS, self._max_pixels, False)
                 return [Enclosure(content)]
             case "archive":
                 return self._office(self._unpacker.unpack(content))

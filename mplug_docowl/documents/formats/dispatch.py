@@ -21,10 +21,10 @@ def outline(path: Path) -> Outline | None:
     return Outline((pdf if kind == "pdf" else images).count_pages(path), kind == "pdf")
 
 
-def convert(path: Path) -> Booklet:
+def convert(path: Path, max_pixels: int) -> Booklet:
     from mplug_docowl.documents.formats import converting
 
-    return converting.convert(path)
+    return converting.convert(path, max_pixels)
 
 
 def render(

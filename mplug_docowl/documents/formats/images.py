@@ -56,7 +56,7 @@ def count_pages(content: Content) -> int:
         return len(_page_frames(image))
 
 
-def check(content: Content) -> tuple[int, int]:
+def size_of(content: Content) -> tuple[int, int]:
     """Its upright size. Only its header is read."""
     with _opened(content) as image:
         width, height = image.size

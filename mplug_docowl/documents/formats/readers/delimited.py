@@ -53,6 +53,11 @@ def _fit(sample: str, separator: str) -> int:
         cells = [cell for row in alike for cell in row]
         is_terse = sum(len(cell.split()) for cell in cells) < 3 * len(cells)
         is_labelled = any(": " in cell for cell in cells)
+        is_prose = all(row[-1].endswith((".", "?", "!")) for row in alike)
         is_cut = breadth == 2 and separator == "," and not re.search(", ", sample)
-        is_table = count >= max(3, 0.7 * len(rows)) and is_terse and not (is_labelled or is_cut)
+        is_table = (
+            count >= max(3, 0.7 * len(rows))
+            and is_terse
+            and not (is_labelled or is_cut or is_prose)
+        )
     return len(parted) + count if is_table else 0

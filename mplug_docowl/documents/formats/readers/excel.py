@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from typing import Any
 
 from openpyxl import load_workbook
@@ -55,6 +56,7 @@ def _sheet(sheet: Any, xml: bytes, is_1904: bool, is_stale: bool) -> Iterator[It
     hidden_rows, hidden_columns = _hidden(xml)
     uncalculated = _uncalculated(xml, is_stale)
     entries, has_hidden = [], False
+    show = lru_cache(4096, typed=True)(shown)
     covered: dict[int, int] = {}  # the last row that a merged cell takes of each column
     sheet.reset_dimensions()  # programs often state them wrongly
     for cell in (cell for row in sheet.iter_rows() for cell in row if cell.value is not None):
@@ -64,7 +66,7 @@ def _sheet(sheet: Any, xml: bytes, is_1904: bool, is_stale: bool) -> Iterator[It
         elif place not in uncalculated and covered.get(column, 0) < row:
             down, across = spans.get(place, (1, 1))
             covered |= dict.fromkeys(range(column, column + across), row + down - 1)
-            if text := tidy(shown(cell.value, cell.number_format or "General", is_1904)):
+            if text := tidy(show(cell.value, cell.number_format or "General", is_1904)):
                 entries.append(Entry(text, row, column, down, across, bool(cell.font.b)))
     flow = sheets.sheet(entries, tidy(sheet.title))
     yield from flow[:1]

@@ -30,7 +30,7 @@ def paged(items: Sequence[Item]) -> list[Leaf | Enclosure]:
     pager = _Pager()
     for item in items:
         pager.add(item)
-    return list(map(_scan_or_leaf, pager.finish()))
+    return pager.finish()
 
 
 def _check_size(items: Sequence[Item]) -> None:
@@ -42,15 +42,6 @@ def _check_size(items: Sequence[Item]) -> None:
             texts += item.lines if isinstance(item, Typed) else [item.text]
     flow.check_pieces(len(texts))
     flow.check_limit(sum(map(len, texts)), flow.MAX_CHARS, "characters")
-
-
-def _scan_or_leaf(page: Leaf | Enclosure) -> Leaf | Enclosure:
-    """A page with only a picture is that picture, at full size and set upright."""
-    if isinstance(page, Leaf) and len(page.placed) == 1 and not page.review:
-        (placed,) = page.placed
-        if isinstance(item := placed.item, flow.Picture) and placed.may_have_print:
-            return Enclosure(item.content) if images.count_pages(item.content) == 1 else page
-    return page
 
 
 class _Pager:
@@ -143,7 +134,7 @@ class _Pager:
 
     def _picture(self, picture: flow.Picture) -> None:
         try:
-            width, height = images.check(picture.content)
+            width, height = images.size_of(picture.content)
         except DocOwlError:
             self.add(
                 flow.Notice("a picture is damaged or in a format such as EMF, and was left out")

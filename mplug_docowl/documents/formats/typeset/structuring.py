@@ -1,5 +1,6 @@
 """A typeset page's structure. What the file declares is kept; layout finds only the rest."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -14,9 +15,10 @@ from mplug_docowl.documents.layout.phrases import Phrase, TextRow, row_of
 from mplug_docowl.documents.layout.sheet import Sheet
 from mplug_docowl.documents.layout.tabular.grid import Grid, Slot, as_block
 from mplug_docowl.documents.marks import Mark, Marks
-from mplug_docowl.structure import WHOLE_PAGE, Block, Line, Page, Word
+from mplug_docowl.structure import WHOLE_PAGE, Block, LabelledValue, Line, Page, Table, Word
 
 _MAX_INTRODUCTION_CHARS = 300
+_LABEL = re.compile(r"\D{1,40}")
 
 
 def structure(leaf: Leaf, number: int, seen: Marks | None) -> Page:
@@ -48,13 +50,17 @@ class _Builder:
         sheet, labeller = self._sheet, Labeller(self._rows, self._grids, self._sheet)
         if not self._blocks:
             return Page(sheet.number, sheet.size, WHOLE_PAGE, (), source="blank")
+        values = labeller.values([])
+        known = {value.label_box for value in values}
+        fields = (x for block in self._blocks if block.table for x in _form_values(block.table))
+        values += (value for value in fields if value.label_box not in known)
         content = Rect(*union(block.box for block in self._blocks))
         return Page(
             sheet.number,
             sheet.size,
             content.grown(*(FONT_SIZE / side for side in sheet.size)).box((1, 1)),
             tuple(self._blocks),
-            (*labeller.values([]), *(x for part in self._guessed for x in part.values)),
+            (*values, *(x for part in self._guessed for x in part.values)),
             (*labeller.ticks(), *(x for part in self._guessed for x in part.ticks)),
             "ocr" if self._has_ocr else "text",
             unread=tuple(box for part in self._guessed for box in part.unread),
@@ -117,6 +123,17 @@ class _Builder:
         words = (Word(x.text, self._sheet.box(x)) for phrase in phrases for x in phrase.words)
         text = " ".join(phrase.text for phrase in phrases)
         return Line(text, self._sheet.box(around(phrases)), tuple(words))
+
+
+def _form_values(table: Table) -> Iterator[LabelledValue]:
+    """With no headings, and words in every other column. A declared cell shows a blank field."""
+    labels = [cell for cell in table.cells if cell.column % 2 == 0]
+    is_form = not table.num_heading_rows and table.num_columns in (4, 6)
+    if is_form and all(x.column_span == 1 and _LABEL.fullmatch(x.text) for x in labels):
+        cells = {(cell.row, cell.column): cell for cell in table.cells}
+        for label in labels:
+            value = cells.get((label.row, label.column + 1), replace(label, text=""))
+            yield LabelledValue(label.text.rstrip(": "), value.text, label.box, value.box)
 
 
 def _phrases(text: str, words: Sequence[tuple[Stretch, Mark]], separator: str) -> Iterator[Phrase]:

@@ -1,0 +1,94 @@
+"""Makes office files and messages for tests, and reads them in this process."""
+
+import io
+import zipfile
+from email.message import EmailMessage
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import docx
+import openpyxl
+
+from mplug_docowl.documents.formats import dispatch
+from mplug_docowl.documents.parsing import assemble
+
+COSTS = [["Department", "Q1", "Q2"], ["Café", "41200", "-438.5"], ["Legal", "7215", "9640"]]
+
+
+def saved(document):
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def members_of(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def word(*paragraphs):
+    document = docx.Document()
+    for text in paragraphs:
+        document.add_paragraph(text)
+    return document
+
+
+def workbook(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def opendocument(body, styles=""):
+    names = ("office", "text", "table", "style", "draw", "presentation", "svg", "fo")
+    spaces = " ".join(f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"' for x in names)
+    content = (
+        f"<office:document-content {spaces}><office:automatic-styles>{styles}"
+        f"</office:automatic-styles><office:body>{body}</office:body></office:document-content>"
+    )
+    return zipped({"content.xml": content})
+
+
+def message(text="See the attachments.", **attachments):
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "Zoë <zoe@example.com>", "Счёт 77"
+    mail.set_content(text)
+    for name, content in attachments.items():
+        mail.add_attachment(content, "application", "octet-stream", filename=name)
+    return mail
+
+
+def booklet(content):
+    with NamedTemporaryFile() as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        return dispatch.convert(Path(file.name), 10**8)
+
+
+def parsed(content):
+    """Its typeset pages."""
+    made = booklet(content)
+    return assemble(
+        dispatch.structure_typeset(made.parts[page.part], number, None)
+        for number, page in enumerate(made.pages, 1)
+        if page.kind == "typeset"
+    )
+
+
+def grids(content):
+    return [(table.grid(), table.num_heading_rows) for table in parsed(content).tables]
+
+
+def blocks(content):
+    return [(x.kind, x.text) for page in parsed(content).pages for x in page.blocks]
+
+
+def values(content):
+    return {x.label: x.value for page in parsed(content).pages for x in page.values}
