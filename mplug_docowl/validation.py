@@ -36,7 +36,9 @@ def is_valid(schema: dict[str, Any], value: object, root: dict[str, Any] | None 
     """`root` is the schema that this is part of. The registry is empty, so nothing is fetched."""
     formats = Draft202012Validator.FORMAT_CHECKER
     validator = _Validator(root or schema, registry=Registry(), format_checker=formats)
-    return not list(validator.evolve(schema=schema).iter_errors(value))
+    if root is not None and schema is not root:
+        validator = validator.evolve(schema=schema)
+    return not list(validator.iter_errors(value))
 
 
 def is_valid_json(schema: dict[str, Any], text: str) -> bool:

@@ -206,6 +206,7 @@ def test_a_response_is_the_checked_answer_with_its_citation(server, upload):
     assert reply.output_text == "The document does not say."
     assert reply.output[0].content[0].annotations == []
 
+    assert "Toner, black" in respond(server, asking("Extract all the text.")).output_text
     apart = [{"role": "user", "content": TOTAL}, {"role": "user", "content": [FILE]}]
     with server.openai.responses.stream(model=MODEL, input=apart) as stream:
         assert stream.get_final_response().output_text == "$630.72"

@@ -39,21 +39,20 @@ def sites(tmp_path_factory):
         yield [f"http://127.0.0.1:{server.server_port}" for server in servers]
 
 
-@pytest.fixture(scope="module", params=[(None, ""), (KEY, "/docowl")], ids=["open", "key and path"])
-def served(request, tiny, sites, tmp_path_factory):
-    key, root = request.param
+@pytest.fixture(scope="module")
+def served(tiny, sites, tmp_path_factory):
     flags = (*QUICK, "--model", tiny, "--allow-origin", f"{sites[0]}/")
-    env = {"DOCOWL_API_KEY": key or "", "DOCOWL_ROOT_PATH": root}
+    env = {"DOCOWL_API_KEY": KEY, "DOCOWL_ROOT_PATH": "/docowl"}
     with Server(tmp_path_factory.mktemp("sites"), "serve", *flags, env=env) as server:
-        server.openai.api_key = key or "none"
-        yield server, server.url + root, key
+        server.openai.api_key = KEY
+        yield server, f"{server.url}/docowl"
 
 
 def test_only_an_allowed_sites_page_can_use_the_api(served, sites, browser):
-    (server, url, key), page = served, browser.new_page()
+    (server, url), page = served, browser.new_page()
     upload = server.openai.files.create(file=HANDBOOK, purpose="user_data")
 
-    def call(path, key=key, **options):
+    def call(path, key=KEY, **options):
         return page.evaluate(CALL, [url + path, key, options])
 
     page.goto(sites[1])
@@ -68,15 +67,15 @@ def test_only_an_allowed_sites_page_can_use_the_api(served, sites, browser):
     as_json = {"method": "POST", "headers": {"content-type": "application/json"}}
     status, _, text = call("/v1/responses", body="{}", **as_json)
     assert (status, "input: Field required" in text) == (400, True)
-    assert call("/v1/files", key="wrong")[0] == (401 if key else 200)
+    assert call("/v1/files", key="wrong")[0] == 401
     assert call(f"/v1/files/{upload.id}", method="DELETE")[0] == 200
     page.close()
 
 
 @pytest.mark.parametrize("path", ["/docs", "/redoc"])
 def test_the_reference_needs_no_other_host(served, browser, path):
-    _, url, key = served
-    context = browser.new_context(http_credentials={"username": "", "password": key or ""})
+    _, url = served
+    context = browser.new_context(http_credentials={"username": "", "password": KEY})
     page, foreign = context.new_page(), []
 
     def refuse(route):

@@ -44,9 +44,7 @@ class Invoice(BaseModel):
 
 @pytest.fixture(scope="module")
 def model():
-    return ScriptedModel(
-        {"Write only this: summary": "A bill for paper.", "Is there": "No", "": OWN}
-    )
+    return ScriptedModel({"Summarize this": "A bill for paper.", "Is there": "No", "": OWN})
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +101,11 @@ def test_a_number_that_must_be_given_and_is_not_there_is_refused(session, invoic
     [
         (record(answer="string"), "What is the total due?", {"answer": "$630.72"}),
         (record(n="integer"), "What is the sum of the quantities?", {"n": 55}),
+        (
+            record(item="string", tax="number"),
+            "Which item has the highest price?",
+            {"item": "Toner, black", "tax": 46.72},
+        ),
         (record(invoice_number="string"), "Can you extract it?", {"invoice_number": "70315"}),
         (
             record(summary="string", tax="number"),
@@ -122,6 +125,13 @@ def test_fields_that_no_label_names(session, invoice, schema, text, expected):
     *events, done = session.stream(Request("chat", turns, schema=schema))
     assert done.text == json.dumps(expected)
     assert not any(isinstance(event, Token) for event in events)
+
+
+def test_an_answers_confidence_is_our_own(session, invoice):
+    question, file = "What is the total due?", local_file(invoice)
+    done = chat(session, file, record(confidence="number", answer="string"), question)
+    asked = session.run(Request("ask", (Turn("user", (file, question)),))).answer
+    assert json.loads(done.text) == {"confidence": asked.confidence, "answer": "$630.72"}
 
 
 def test_the_latest_file_is_the_one_that_is_read(session, invoice, tmp_path):

@@ -20,8 +20,12 @@ from mplug_docowl.protocol import Done, FieldSupport, Request, Token, Turn, Usag
 # Names of fields that say nothing of what is wanted, and of those that no page prints.
 _THE_ANSWER = frozenset({"answer", "final answer"})
 _WRAPPERS = frozenset({"response", "result", "content", "output", "value"})  # if they stand alone
-_OWN_WORDS = frozenset({"summary", "reasoning", "explanation", "rationale", "chain of thought"})
-_ASKS = re.compile(r"\W*(?:what|who|whom|whose|when|where|which|how)\b", re.IGNORECASE)
+_OWN_WORDS = {"summary": "Summarize this document."} | dict.fromkeys(
+    ("reasoning", "explanation", "rationale", "chain of thought"), "{question} Explain your answer."
+)
+_ASKS = re.compile(
+    r"\W*(?:what|who|whom|whose|when|where|which|how(?: many| much)?)\b", re.IGNORECASE
+)
 _UNCITED = "these are the model's own words"
 _MAX_OWN_TOKENS = 256
 _MAX_GAPS_NAMED = 10
@@ -52,6 +56,11 @@ async def fill(inquiry: Inquiry, fields: list[Field]) -> Done:
             rest.append(replace(field, schema=field.schema | described))
         else:
             rest.append(field)
+    for field in list(rest):
+        if "answer" in apart and (field.path, field.kind) == (("confidence",), "number"):
+            support = apart["answer"][1]
+            apart["confidence"] = support.confidence, replace(support, evidence=[])
+            rest.remove(field)
     extraction = (await extract(inquiry, rest)).extraction
     assert extraction
     data: dict[str, Any] = dict.fromkeys(field.path[0] for field in fields)  # in their order
@@ -81,8 +90,11 @@ def _holds_the_answer(field: Field, question: str, is_alone: bool) -> bool:
     """Whether it stands for the answer to the message, and not for a thing of its own name."""
     if not question or len(field.path) > 1:
         return False
-    is_asked = "description" not in field.schema and _ASKS.match(question) is not None
-    return field.label in _THE_ANSWER or (is_alone and (is_asked or field.label in _WRAPPERS))
+    if field.label in _THE_ANSWER or (is_alone and field.label in _WRAPPERS):
+        return True
+    asking = None if "description" in field.schema else _ASKS.match(question)
+    sought = question[asking.end() :].lower() if asking else ""
+    return bool(asking) and (is_alone or sought.startswith(f" {field.label} "))
 
 
 async def _answered(inquiry: Inquiry, field: Field, question: str) -> Filled:
@@ -109,7 +121,7 @@ async def _answered(inquiry: Inquiry, field: Field, question: str) -> Filled:
 
 
 async def _written(inquiry: Inquiry, field: Field, question: str) -> Filled:
-    prompt = f"{question}\nWrite only this: {field.subject}.".strip()
+    prompt = _OWN_WORDS[field.label].format(question=question).strip()
     turns = [Turn("user", (*inquiry.request.files, prompt))]
     max_tokens = inquiry.request.sampling.max_tokens or _MAX_OWN_TOKENS
     pages = await pages_to_show(inquiry, question)
