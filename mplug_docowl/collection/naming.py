@@ -20,6 +20,7 @@ KINDS = (
 """What people call a file."""
 
 _KIND = rf"(?i:(?:{KINDS})s?)\b"
+_MAX_NAMES = 8
 _YEAR = r"(?:19|20)\d\d"
 _TIMES = "|".join([*month_name[1:], *month_abbr[1:], *day_name])
 _NO_NAME = re.compile(  # these have capitals, but a file may put them another way or not at all
@@ -65,7 +66,7 @@ def names_in(question: str) -> list[Name]:
                 (terms if is_term else names).append(Name(part, words, clause))
             is_term = False
     # In "the Effective Date of the Acme lease", the file need only have the second.
-    return names or [term for term in terms if not term.text.isupper()]
+    return (names or [term for term in terms if not term.text.isupper()])[:_MAX_NAMES]
 
 
 def without(question: str, names: Sequence[Name]) -> str:

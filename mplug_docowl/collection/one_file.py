@@ -7,10 +7,11 @@ from mplug_docowl.answers import topics
 from mplug_docowl.collection.choosing import Choice
 from mplug_docowl.collection.index import Entry, words_of
 from mplug_docowl.collection.naming import Name, names_in, without
-from mplug_docowl.collection.polling import NOTHING, Poll, entries_of, some_of
+from mplug_docowl.collection.polling import MAX_TRIED, NOTHING, Poll, entries_of, some_of
 from mplug_docowl.protocol import Answer
+from mplug_docowl.structure import Page
 
-_MAX_TRIED = 3
+_FEW_ROWS = 2
 _AS_FIT = 0.9  # of the share of the question that the best file has
 _WORTH_TRYING = 0.4  # of the best file's score
 _CONVINCING, _IN_DOUBT = 0.7, 0.5
@@ -32,11 +33,11 @@ async def from_one_file(poll: Poll, texts: Sequence[str]) -> Answer:
     if any(name.clause for name in names):  # a file that only mentions it is not the one meant
         choices = [choice for choice in choices if choice.is_titled] or choices
     best, replies = choices[0], list[_Reply]()
-    for choice, entry in await entries_of(choices[:_MAX_TRIED]):
+    for choice, entry in await entries_of(choices[:MAX_TRIED]):
         is_rival = _is_as_fit(choice, best)
         is_settled = any(reply.answer.confidence >= _CONVINCING for reply in replies)
         if is_rival or (choice.score >= _WORTH_TRYING * best.score and not is_settled):
-            answer = await poll.ask(entry, texts)
+            answer = await poll.ask(entry, await _put_to(poll, choice, entry, texts, names))
             # Each further file is another chance for a guess.
             if is_rival or (answer.found and answer.confidence >= _CONVINCING):
                 replies.append(_Reply(choice, entry, answer))
@@ -44,7 +45,7 @@ async def from_one_file(poll: Poll, texts: Sequence[str]) -> Answer:
     if not given:
         reasons = [f"{x.entry.name}: {reason}" for x in replies for reason in x.answer.review]
         return replace(NOTHING, review=reasons)
-    kept = max(given, key=lambda reply: reply.answer.confidence * reply.choice.score)
+    kept = max(given, key=lambda reply: reply.answer.confidence * (reply.choice.score or 1e-9))
     if not (doubts := _doubts(kept, given)):
         return kept.answer
     confidence = min(kept.answer.confidence, _IN_DOUBT)
@@ -52,16 +53,35 @@ async def from_one_file(poll: Poll, texts: Sequence[str]) -> Answer:
 
 
 async def _settled(poll: Poll, texts: Sequence[str]) -> tuple[list[str], list[Name], list[Choice]]:
-    """The conversation as it is put to one file, the names in it, and the files that it fits."""
+    """What matters of the conversation, the names in it, and the files that it fits."""
     question, names = texts[-1], names_in(texts[-1])
     last = next((x for x in reversed(texts[:-1:2]) if not topics.is_follow_up(x)), None)
     if not (last and topics.is_follow_up(question)):
-        return [without(question, names)], names, await poll.choices(question, names)
+        return [question], names, await poll.choices(question, names)
     earlier = names_in(last)
     if staying := await poll.choices(f"{last} {question}", earlier + names):
-        return [without(x, earlier) if x == last else x for x in texts], earlier + names, staying
+        return list(texts), earlier + names, staying
     bare = without(last, earlier)  # "and with Globex?" puts the last question to another file
     return [bare], names, await poll.choices(f"{bare} {question}", names) if names else []
+
+
+async def _put_to(
+    poll: Poll, choice: Choice, entry: Entry, texts: list[str], names: list[Name]
+) -> list[str]:
+    """An "invoice 17" that is this file only distracts. But it may be a row of a ledger."""
+    for name, number in zip(names, choice.name_pages, strict=True):
+        page = await poll.page(entry, number) if name.clause and number else None
+        if page and _is_only_a_row(name, page):
+            return texts
+    return [text if n % 2 else without(text, names_in(text)) for n, text in enumerate(texts)]
+
+
+def _is_only_a_row(name: Name, page: Page) -> bool:
+    wanted = {word.casefold() for word in name.words}
+    holders = [x.table for x in page.blocks if wanted <= set(words_of(x.text.casefold()))]
+    return bool(holders) and all(
+        table and table.num_heading_rows and table.num_rows > _FEW_ROWS for table in holders
+    )
 
 
 def _is_as_fit(choice: Choice, best: Choice) -> bool:

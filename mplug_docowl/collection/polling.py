@@ -10,11 +10,12 @@ from mplug_docowl.collection.naming import Name
 from mplug_docowl.collection.reading import finish
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Answer, Backend, Detail, Emit, Request, Turn, Usage
-from mplug_docowl.structure import WHOLE_PAGE
+from mplug_docowl.protocol import Answer, Backend, Detail, Emit, PageRead, Request, Turn, Usage
+from mplug_docowl.structure import WHOLE_PAGE, Page
 
 NOTHING = Answer("", 0.0, 1, False, [], [], [], "stop", Usage(), "none")
 
+MAX_TRIED = 3
 _OF_ONE_FILE = ("unreadable_file", "password_protected", "file_not_found")
 
 
@@ -29,7 +30,10 @@ class Poll:
     pages_read: dict[str, list[int]] = field(default_factory=dict)
 
     async def choices(self, question: str, names: Sequence[Name]) -> list[Choice]:
-        found = [await asyncio.to_thread(choose, x, question, names) for x in self.indexes]
+        found = [
+            await asyncio.to_thread(choose, x, question, names, None, MAX_TRIED)
+            for x in self.indexes
+        ]
         return sorted((x for choices in found for x in choices), key=lambda x: -x.score)
 
     async def ask(self, entry: Entry, texts: Sequence[str]) -> Answer:
@@ -50,6 +54,17 @@ class Poll:
         if answer.evidence or answer.basis == "none":
             return answer
         return replace(answer, evidence=[PageRef(file, answer.page).evidence(WHOLE_PAGE, "")])
+
+    async def page(self, entry: Entry, number: int) -> Page | None:
+        turns = (Turn("user", (entry.ref(),)),)
+        request = Request("parse", turns, self.request.model, pages=str(number))
+        try:
+            pages = [x.page async for x in self.backend.run(request) if isinstance(x, PageRead)]
+        except DocOwlError as error:
+            if error.code not in _OF_ONE_FILE:
+                raise
+            return None
+        return pages[0]
 
 
 async def entries_of(choices: Sequence[Choice]) -> list[tuple[Choice, Entry]]:

@@ -1,0 +1,28 @@
+"""Small files for collections, each with a fact that no other has."""
+
+from benchmarks import drawing
+
+FIRMS = {"Northwind Traders": "120.00", "Globex Corporation": "86.40", "Café Müller GmbH": "15.75"}
+
+
+def bill(firm, total, number=7001):
+    """Its firm is on the first page, and its total on the third."""
+    return drawing.pdf(
+        [
+            ("Invoice", f"Supplier: {firm}", f"Invoice number: {number}"),
+            ("Terms", "Goods remain ours until they are paid for."),
+            ("Summary", "Payment method: transfer", f"Total due: {total}"),
+        ]
+    )
+
+
+def bills():
+    return {
+        f"{n}.pdf": bill(firm, total, 7001 + n) for n, (firm, total) in enumerate(FIRMS.items())
+    }
+
+
+def holds(folder, word):
+    """Whether any file there has the word, in the case in which it was printed or indexed."""
+    contents = (path.read_bytes().lower() for path in folder.rglob("*") if path.is_file())
+    return any(word.lower().encode() in content for content in contents)
