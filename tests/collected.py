@@ -3,15 +3,16 @@
 from benchmarks import drawing
 
 FIRMS = {"Northwind Traders": "120.00", "Globex Corporation": "86.40", "Café Müller GmbH": "15.75"}
+_THANKS = "Thank you for shopping with us"
 
 
 def bill(firm, total, number=7001):
     """Its firm is on the first page, and its total on the third."""
-    return drawing.pdf(
+    return drawing.text_pdf(
         [
-            ("Invoice", f"Supplier: {firm}", f"Invoice number: {number}"),
-            ("Terms", "Goods remain ours until they are paid for."),
-            ("Summary", "Payment method: transfer", f"Total due: {total}"),
+            ("Invoice", _THANKS, f"Supplier: {firm}", f"Invoice number: {number}"),
+            ("Terms", "Goods remain ours until they have been paid for in full."),
+            ("Summary", _THANKS, "Payment method: transfer", f"Total due: {total}"),
         ]
     )
 

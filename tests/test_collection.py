@@ -111,7 +111,7 @@ def test_a_name_that_is_a_row_of_a_ledger_stays_in_the_question(qa, folder):
 
 
 def test_each_file_gives_a_row_and_a_bad_one_its_reason(qa, folder):
-    (folder / "a|b.pdf").write_bytes(drawing.pdf([("Notice", "Room: 12", "Floor: 3")] * 4))
+    (folder / "a|b.pdf").write_bytes(drawing.text_pdf([("Notice", "Room: 12", "Floor: 3")] * 4))
     (folder / "cut.pdf").write_bytes(bill("Initech", "1.00")[:300])
     result = qa.ask(folder, "For each file, what is the total due?")
     assert [(x.filename, x.answer) for x in result.files[:3]] == [

@@ -11,7 +11,8 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from benchmarks.servers import ROOT, about_upload, wait_for
+from benchmarks.servers import ROOT, about_upload, helpers_of, wait_for
+from tests.collected import bill
 from tests.helpers import CHART, INVOICE, QUICK, error_of, faults, is_gone, streamed
 
 ISOLATED = "DOCOWL_TEST_IS_ISOLATED" in os.environ
@@ -55,6 +56,7 @@ def start_ray(start, tiny):
 def test_an_answer_outlives_its_replica(start_ray):
     server = start_ray("--min-replicas", 2, "--upload-ttl", 2)  # which is how often they sweep
     wait_for(lambda: len(server.workers) == 2)
+    store = store_indexed_by_both_replicas(server)
     upload = server.openai.files.create(file=INVOICE, purpose="vision", expires_after=HOUR)
     messages = about_upload(upload.id, "Go on.")
     expected = streamed(server, messages=messages)
@@ -67,6 +69,8 @@ def test_an_answer_outlives_its_replica(start_ray):
     assert streamed(server, lambda: replica.send_signal(signal.SIGKILL), messages) == expected
     assert is_gone(reader["engine_pid"])
     assert "docowl_failovers_total 1.0" in server.http.get("/metrics").text
+    body = {"vector_store_id": store.id, "question": "Is it from Firm007?", "max_tokens": 1}
+    assert server.http.post("/v1/ask", json=body).json()["evidence"][0]["filename"] == "7.pdf"
 
     # The replica has the picture in its memory too, where only it can erase it.
     def is_cached():
@@ -79,6 +83,17 @@ def test_an_answer_outlives_its_replica(start_ray):
     assert is_cached()
     server.openai.files.delete(upload.id)
     assert wait_for(lambda: time.sleep(3) or not is_cached(), 40)
+
+
+def store_indexed_by_both_replicas(server):
+    create, stores = server.openai.files.create, server.openai.vector_stores
+    files = [(f"{n}.pdf", bill(f"Firm{n:03}", "1.00")) for n in range(12)]
+    ids = [create(file=file, purpose="assistants", expires_after=HOUR).id for file in files]
+    store = stores.create(file_ids=ids)
+    wait_for(lambda: stores.retrieve(store.id).file_counts.completed == len(files))
+    readers = {decoder.ppid() for decoder in helpers_of(server.process.pid, "decoder")}
+    assert len(readers - {server.process.pid}) == 2
+    return store
 
 
 @isolated

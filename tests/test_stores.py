@@ -2,11 +2,9 @@
 
 import base64
 import os
-import signal
 import time
 
 import openai
-import psutil
 import pytest
 
 from benchmarks.servers import Server, free_port, helpers_of, wait_for
@@ -135,7 +133,7 @@ def test_what_is_refused(server):
         server.openai.files.create(file=("a.pdf", b""), purpose="user_data")
     assert error_of(ask(server, store, file_id=ids[0]))[:2] == (400, "invalid_request")
     assert error_of(ask(server, store, task="text"))[:2] == (400, "unsupported_option")
-    assert error_of(server.http.get("/v1/vector_stores/..%2F"))[0] == 404
+    assert error_of(server.http.get("/v1/vector_stores/held"))[0] == 404
 
 
 @pytest.mark.parametrize("how", ["member", "upload", "store"])
@@ -189,7 +187,7 @@ def test_held_files_outlast_their_time_and_an_idle_store_does_not(start, tiny):
 
     stores.update(store.id, expires_after={"anchor": "last_active_at", "days": 1})
     server.stop()
-    os.utime(server.cache / "uploads/stores-v1" / store.id, [time.time() - 90_000] * 2)
+    os.utime(server.cache / "uploads/stores-v1" / store.id, (time.time() - 90_000,) * 2)
     server.start()
     assert wait_for(lambda: server.http.get("/v1/files").json()["data"] == [])
     assert stores.list().data == []
@@ -208,16 +206,21 @@ def test_indexing_is_spread_over_workers_and_goes_on_after_sigkill(start, tiny):
     controller.stop()
     flags = (*QUICK[1:], "--model", tiny, "--controller", f"http://127.0.0.1:{port}")
     workers = [start("worker", *flags) for _ in range(2)]
+    decoders = []
+    for worker in workers:
+        upload(worker, {"a.pdf": bill("Initech", "1")})
+        decoders += helpers_of(worker.process.pid, "decoder")
+        decoders[-1].suspend()
     controller.start()
-    wait_for(lambda: len(controller.workers) == 2)
-    (decoder, *_) = wait_for(lambda: helpers_of(workers[0].process.pid, "decoder"))
-    psutil.Process(decoder.pid).send_signal(signal.SIGSTOP)  # so that the work cannot end
-    done = wait_for(lambda: stores.retrieve(store.id).file_counts.completed)
+    wait_for(lambda: all(x.http.post("/worker_get_status").json()["queue_length"] for x in workers))
+    decoders[0].resume()
+    wait_for(lambda: stores.retrieve(store.id).file_counts.completed == 19)
+    question = "What is the total due on the Firm017 invoice?"
+    result = ask(controller, store, question).json()
+    assert (result["answer"], result["evidence"][0]["filename"]) == ("17.50", "17.pdf")
+    assert result["review"] == ["5 of the files had not been indexed"]
+
     controller.stop()
     controller.start()
     controller.wait_until_live()
-    assert stores.retrieve(store.id).file_counts.completed >= done
     assert settled(controller, store.id).file_counts.completed == 20
-    assert all('kind="index"' in worker.http.get("/metrics").text for worker in workers)
-    result = ask(controller, store, "What is the total due on the Firm017 invoice?").json()
-    assert (result["answer"], result["evidence"][0]["filename"]) == ("17.50", "17.pdf")

@@ -115,7 +115,8 @@ class Indexer:
         async with self._turns:
             while self._num_reading >= max(len({x.address for x in self._node.status()}), 1):
                 self._has_room.clear()
-                await self._has_room.wait()
+                with suppress(TimeoutError):  # a worker may have joined
+                    await asyncio.wait_for(self._has_room.wait(), _RETRY_S)
             self._num_reading += 1
 
     def _end_turn(self, _: object) -> None:
