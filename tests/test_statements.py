@@ -135,6 +135,13 @@ def test_a_headings_columns_are_added_only_if_a_total_shows_that_they_add_up():
         (survey, "How many more men than women worry about health?", "16"),
         (survey, "How many women per man worry about money?", "1.5"),
         (harvest, "Which crops fell over the period?", "Oats; Rye"),
+        (harvest, "Which crop fell the most in 2022?", "Rye"),
+        (harvest, "What is the highest figure in the table?", "11,020"),
+        (harvest, "What is the gap between the highest and the lowest crop in 2019?", "8,880"),
+        (harvest, "In 2019, was barley more than 4,000?", "Yes"),
+        (harvest, "How many crops have a figure for 2021?", "3"),
+        (harvest, 'Which row is between "Barley" and "Winter wheat"?', "Oats"),
+        (cash, 'Which section contains "Receivables"?', "Changes in assets and liabilities"),
         (harvest, "Which crop was weakest in 2022?", "Rye"),
     ],
 )

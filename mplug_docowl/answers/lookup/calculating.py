@@ -10,8 +10,8 @@ from decimal import Decimal
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.decimals import figure, operand, written
-from mplug_docowl.answers.lookup.facts import PERCENTAGE, Name, is_percent
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
+from mplug_docowl.answers.lookup.names import PERCENTAGE, Name, is_percent
 from mplug_docowl.documents.lexicon import NO_VALUE
 from mplug_docowl.structure import Cell
 

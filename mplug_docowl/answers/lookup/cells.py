@@ -5,6 +5,7 @@ import re
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
+from mplug_docowl.answers.lookup.names import PERCENTAGE
 from mplug_docowl.answers.lookup.spelling import is_day
 from mplug_docowl.documents.lexicon import CURRENCY, NO_VALUE, is_numeric
 
@@ -27,6 +28,9 @@ def copy(matcher: Matcher, selection: Selection) -> Result | None:
     if question.wants in ("name", "verdict") and "or" in question.order:
         return None
     if question.wants == "count" and question.kind & wording.OCCASIONS - column.own - row.own:
+        return None
+    is_of_rows = question.wants == "count" and question.kind & selection.facts.corner
+    if is_of_rows and PERCENTAGE in selection.names and not matcher.is_named(row):
         return None
     is_alone = sum(other.terms == row.terms for other in selection.facts.rows) == 1
     is_picked = len(selection.names) > 2

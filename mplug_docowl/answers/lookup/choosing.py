@@ -10,9 +10,10 @@ from mplug_docowl.answers.lookup.cells import copy
 from mplug_docowl.answers.lookup.decimals import doubts
 from mplug_docowl.answers.lookup.doubting import fit_of
 from mplug_docowl.answers.lookup.extremes import extreme
-from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts
+from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.listing import listing
 from mplug_docowl.answers.lookup.matching import Matcher, Selection
+from mplug_docowl.answers.lookup.names import PERCENTAGE
 from mplug_docowl.answers.lookup.picking import named_cells
 from mplug_docowl.answers.lookup.series import by_value, whole_series
 from mplug_docowl.answers.lookup.strays import is_misnamed, is_outdone, may_pass, strays
@@ -82,7 +83,7 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
         return None  # the question is about other cells, and asks what cannot be done with them
     rivals = [x.selection for x in close if _disagree(x, best)]
     is_tied = not all(_differs_in_detail(best.selection, rival) for rival in rivals)
-    is_whole = any(reading.result.is_whole for reading in close)
+    is_whole = any(x.result.is_whole or x.result.basis == "computed" for x in close)
     if is_tied and not (is_whole and all(map(_has_figures, [best.selection, *rivals]))):
         return None
     rivalry = rivals and (_TIED if is_tied else _SEVERAL_FIT)

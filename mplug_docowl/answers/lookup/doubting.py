@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from mplug_docowl.answers.confidence import Fit
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.facts import Name
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
 
 _FIGURES = 0.7  # the share of a column's cells from which it is one of figures

@@ -11,7 +11,8 @@ from decimal import Decimal
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Question, Result
 from mplug_docowl.answers.lookup.decimals import figure, operand, written
-from mplug_docowl.answers.lookup.facts import Facts, Name, column_of
+from mplug_docowl.answers.lookup.facts import Facts, column_of
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import terms_of
 from mplug_docowl.structure import Cell
 

@@ -1,8 +1,9 @@
 """The rows that stand for groups of rows, where a question is about those and not their parts."""
 
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.facts import Facts, Name
+from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.matching import Matcher
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import terms_of
 
 

@@ -6,9 +6,9 @@ from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.calculating import computed, values_of
 from mplug_docowl.answers.lookup.cells import SEPARATOR
-from mplug_docowl.answers.lookup.facts import Name
 from mplug_docowl.answers.lookup.levels import section_closed_by
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import YEAR, terms_of
 from mplug_docowl.documents.lexicon import NO_VALUE
 
@@ -60,7 +60,8 @@ def _is_asked(matcher: Matcher, selection: Selection) -> bool:
         return is_listed or question.wants != "name"
     if not is_listed or any(kind & column.own for column in facts.columns):
         return False
-    is_unheaded = not facts.corner and not wording.TABLE.isdisjoint(matcher.asked)
+    is_only = len(matcher.tables) == 1 and not facts.table.section_rows
+    is_unheaded = not facts.corner and (is_only or not wording.TABLE.isdisjoint(matcher.asked))
     return is_unheaded or bool(kind & (facts.caption | selection.names[0].terms))
 
 
@@ -77,7 +78,9 @@ def _column(matcher: Matcher, selection: Selection) -> Result | None:
     question, cells = matcher.question, selection.cells
     filled = [cell for cell in cells if not NO_VALUE.fullmatch(cell.text)]
     is_counted = question.wants == "count" and phrasing.HAS.search(question.text)
-    if is_counted and not question.limit and 0 < len(filled) < len(cells):
+    num_rows = sum(bool(row.cells) and not row.is_total for row in selection.facts.rows)
+    is_all = not matcher.credits(selection.names[-1]).keys() - selection.facts.caption
+    if is_counted and is_all and not question.limit and 0 < len(filled) < num_rows:
         return computed(filled, "count of cells with a value", str(len(filled)))
     is_listed = matcher.question.wants == "list" and not wording.LISTED.isdisjoint(matcher.asked)
     if not is_listed or not matcher.is_well_named(selection.fixed[0]):

@@ -10,7 +10,8 @@ from typing import Literal
 
 from mplug_docowl.answers.lookup import wording
 from mplug_docowl.answers.lookup.asking import Question
-from mplug_docowl.answers.lookup.facts import Facts, Name
+from mplug_docowl.answers.lookup.facts import Facts
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.respelling import respelt, without_named_operators
 from mplug_docowl.answers.lookup.spelling import is_period, shape
 from mplug_docowl.structure import Cell
@@ -63,12 +64,11 @@ class Matcher:
         titles = [facts.table.caption for facts in tables]
         self.question = replace(question, order=without_named_operators(order, titles))
         self.asked = Counter(self.question.terms)
+        self.sole_words = {name.order[0] for name in self.names if len(name.order) == 1}
         self._counts = Counter(term for name in self.names for term in name.own)
         self._pairs = set(pairwise(self.question.terms))
         quoted = self._pairs.intersection(x for name in self.names for x in pairwise(name.order))
         self._light = wording.LIGHT - {term for pair in quoted for term in pair} | wording.FILLER
-        called_so = (x.own for x in self.names if x.is_row and x.own & wording.TOTAL)
-        self._totalled = frozenset().union(*called_so)
         self._credits: dict[Name, dict[str, float]] = {}
 
     def weight(self, term: str) -> float:
@@ -92,7 +92,8 @@ class Matcher:
         score = _IN_ORDER * in_order - self._cost(names)
         # "Total revenue" is the row that adds the revenues up, whatever it is called.
         sums = (x for x in names if x.is_row and x.is_total and x.own.isdisjoint(wording.TOTAL))
-        totalled = {term for word, term in self._pairs if word == "total"} - self._totalled
+        totalled = {term for word, term in self._pairs if word == "total"}
+        totalled.difference_update(*(facts.totalled for facts in tables))
         score += _SUMMED * any(totalled & x.own for x in sums)
         for term, count in self.asked.items():
             worths = [self.credits(name).get(term, 0) for name in names]

@@ -7,8 +7,9 @@ from rapidfuzz import fuzz, process
 
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
-from mplug_docowl.answers.lookup.facts import Facts, Name
+from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import is_period, shape, terms_found, terms_of
 from mplug_docowl.answers.lookup.strays import is_misnamed, strays
 from mplug_docowl.documents.lexicon import is_numeric

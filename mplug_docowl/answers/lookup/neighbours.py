@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question, Result
-from mplug_docowl.answers.lookup.facts import Name
 from mplug_docowl.answers.lookup.matching import Matcher
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import terms_of
 from mplug_docowl.structure import Cell
 
@@ -17,6 +17,14 @@ def neighbour(matcher: Matcher) -> Result | None:
     question = matcher.question
     if matcher.tables and (end := phrasing.AN_END.match(question.text)):
         return _at_an_end(matcher, question.text[end.end() :], bool(end["first"]))
+    rows = [facts.rows for facts in matcher.tables]
+    if holder := phrasing.HOLDER.match(question.text):
+        anchor = _anchor(matcher, rows, question.text[holder.end() :], set())
+        return _named(anchor.section if anchor else None)
+    if between := phrasing.BETWEEN.match(question.text):
+        ends = [_anchor(matcher, rows, text, set()) for text in between.groups()]
+        triples = (names[n : n + 3] for names in rows for n in range(len(names) - 2))
+        return _named(next((b for a, b, c in triples if {a, c} == set(ends)), None))
     side = phrasing.NEIGHBOUR.search(question.text)
     if not side or not phrasing.ASKS_WHICH.match(question.text):
         return None
@@ -34,7 +42,11 @@ def neighbour(matcher: Matcher) -> Result | None:
     index = names.index(anchor)
     beyond = names[:index][::-1] if side["back"] or side["left"] else names[index + 1 :]
     found = _peers(anchor, [name for name in beyond if name.cell], kind)
-    return Result(found[0].text, "quoted", [found[0].cell]) if found and found[0].cell else None
+    return _named(found[0] if found else None)
+
+
+def _named(name: Name | None) -> Result | None:
+    return Result(name.text, "quoted", [name.cell]) if name and name.cell else None
 
 
 def _at_an_end(matcher: Matcher, text: str, is_first: bool) -> Result | None:
@@ -46,9 +58,8 @@ def _at_an_end(matcher: Matcher, text: str, is_first: bool) -> Result | None:
         rows = [row for row in rows if asked <= row.groups and not row.is_total]
     elif len(matcher.tables) > 1 or asked - matcher.tables[0].caption - matcher.tables[0].context:
         return None
-    found = [(row.text, row.cell) for row in rows if row.cell and row.cells]
-    text, cell = found[0 if is_first else -1] if found else ("", None)
-    return Result(text, "quoted", [cell]) if cell else None
+    rows = [row for row in rows if row.cells]
+    return _named(rows[0 if is_first else -1] if rows else None)
 
 
 def _next_group(matcher: Matcher, text: str, is_left: object) -> Cell | None:

@@ -6,7 +6,8 @@ from decimal import Decimal
 from itertools import pairwise, takewhile
 
 from mplug_docowl.answers.lookup.decimals import figure
-from mplug_docowl.answers.lookup.facts import Facts, Name, is_percent
+from mplug_docowl.answers.lookup.facts import Facts
+from mplug_docowl.answers.lookup.names import Name, is_percent
 from mplug_docowl.answers.lookup.spelling import period
 from mplug_docowl.answers.lookup.wording import NET, TOTAL
 

@@ -50,6 +50,8 @@ IDIOMS = [
         (r"\bwhich ones?\b", "which"),
         (r"\b(the (?:\w+ )?)ones?(?=\W*$| (?:in|for|from|with)\b)", r"\1"),
         (r"\b(?:ranks?|ranked|c[ao]mes?) (first|second|third|fourth|fifth)\b", r"is \1 highest"),
+        (r"\b(?:is|was) (second|third|fourth|fifth)(?= (?:in|for|by)\b|\W*$)", r"is \1 highest"),
+        (r"\b(?:spread|gap|difference|range) between the \w+est and (?:the )?\w+est", "range of"),
         (r"\bgrowth rate\b|\brate of (?:growth|change|increase)\b", "percent growth"),
         (r"\bother than\b", "except"),
         (
@@ -99,7 +101,9 @@ NOT_FOR_A_CELL = _pattern(
     r"^\W*(?:why|how(?! (?:much|many|long|old|big|large|high|far|often|about)\b"
     r"|.*\b(?:chang|compar)))\b|\b(?:explain|describe|summari[sz]e|colou?r|axis|graph|chart)\b"
 )
-YES_OR_NO = _pattern(r"\W*(?:is|are|was|were|does|do|did|has|have|had|will)\b")
+YES_OR_NO = _pattern(
+    r"\W*(?:(?:in|for|at) [\w -]{1,20}, )?(?:is|are|was|were|does|do|did|has|have|had|will)\b"
+)
 ASKS_WHICH = _pattern(r"\W*(?:which|what)\b")
 NEVER_A_FIGURE = _pattern(r"\b(?:which|who|where)\b")
 AS_A_SHARE = _pattern(r"\bas an? (?:percent\w*|share|proportion|fraction|%) of\b")
@@ -153,6 +157,11 @@ SIGNS = {"negative": "<", "positive": ">"}
 AN_END = _pattern(
     r"\W*(?:what|which)(?: is| was)? the (?:(?P<first>first)|last|final) "
     r"(?:line item|line|item|row|entry|category)(?: listed| shown)?(?: (?:in|under|of|on)\b|\W*$)"
+)
+BETWEEN = _pattern(r'\W*(?:which|what) [\w ]{1,40} between (.{1,120}?)["\u201d] and (.{1,120})')
+HOLDER = _pattern(
+    r"\W*(?:(?:in|under|to) )?(?:which|what) (?:section|heading|category|group) "
+    r"(?:contains|includes|has|is|does)(?= [\"\u201c])"
 )
 NEIGHBOUR = _pattern(
     r"\b(?:(?P<back>above|before|precedes)|below|after|under|follows"

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.facts import PERCENTAGE, Facts, Name, is_percent
+from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection, credit
+from mplug_docowl.answers.lookup.names import PERCENTAGE, Name, is_percent, period_before
 from mplug_docowl.answers.lookup.spelling import is_period
 
 _MAX_ROWS, _MAX_COLUMNS = 12, 12  # that are tried, of each table
 _MAX_SINGLES, _MAX_STARTS, _MAX_SECONDS, _MAX_OPERANDS = 40, 16, 3, 6
 # "Change" is no reason to add a column of that name, but "maximum" is.
-_NOT_NAMING = wording.LIGHT | wording.OPERATORS - wording.TOTAL - wording.STATISTICS
+_NOT_NAMING = wording.OPERATORS - wording.TOTAL - wording.STATISTICS
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def _is_said(matcher: Matcher, pick: _Pick) -> bool:
 
 def _runs(matcher: Matcher, run: list[_Pick], others: list[_Pick]) -> Iterator[Selection]:
     """Each further cell must account for a word that those before it leave over."""
-    spare = matcher.spare(_names(run)) - _NOT_NAMING
+    light = wording.LIGHT - matcher.sole_words | wording.FILLER
+    spare = matcher.spare(_names(run)) - light - _NOT_NAMING
     for term in spare.difference(*map(matcher.credits, _names(run))):
         spare |= wording.ALIKE.get(term, frozenset()) - wording.TOTAL
     others = [other for other in others if other not in run and _adds(run, other, spare)]
@@ -100,11 +102,8 @@ def _adds(run: list[_Pick], pick: _Pick, spare: set[str]) -> bool:
 
 
 def _period_before(pick: _Pick) -> _Pick | None:
-    """For a change "in 2024"."""
     for dated, fixed in ((pick.column, pick.row), (pick.row, pick.column)):
-        alike = (name for name in fixed.cells if name.period and name.undated == dated.undated)
-        if earlier := [name for name in alike if name.period < dated.period]:
-            name = max(earlier, key=lambda name: name.period)
+        if name := period_before(dated, fixed.cells):
             return _Pick(pick.facts, name, fixed) if name.is_row else _Pick(pick.facts, fixed, name)
     return None
 

@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process
 
 from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Question
-from mplug_docowl.answers.lookup.facts import Name
+from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import YEAR, YEARS, is_period, terms_of, tokens
 
 _INITIALS = re.compile(r"\b[A-Z][A-Z&.]{1,5}(?<![&.])\b")

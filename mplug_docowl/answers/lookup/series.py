@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.answers.lookup.facts import MAX_VALUE_CHARS, PERCENTAGE, Facts, Name, is_percent
+from mplug_docowl.answers.lookup.facts import MAX_VALUE_CHARS, Facts
 from mplug_docowl.answers.lookup.levels import upper_level
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection, credit
+from mplug_docowl.answers.lookup.names import PERCENTAGE, Name, is_percent, period_before
 from mplug_docowl.answers.lookup.spelling import YEAR, is_day, is_period, period, terms_of
 from mplug_docowl.documents.lexicon import is_numeric
 
@@ -33,8 +34,24 @@ def whole_series(matcher: Matcher, facts: Facts) -> Iterator[Selection]:
             said = matcher.in_order(fixed)
             yield from _series(matcher, facts, said, across, said)
         parts = [line for line in lines if line.cells and not line.is_total]
-        if 1 < len(parts) <= _MAX_UNNAMED and all(line.period for line in parts):
+        is_pair = len(parts) == 2 and not named and wording.GAP & matcher.asked.keys()
+        if is_pair or (1 < len(parts) <= _MAX_UNNAMED and all(line.period for line in parts)):
             yield from _series(matcher, facts, parts, across, [])
+        is_one_period = sum(map(is_period, matcher.asked)) == 1
+        for line in named if is_one_period and wording.CHANGE & matcher.asked.keys() else ():
+            if before := period_before(line, parts):
+                yield from _series(matcher, facts, [before, line], across, [line])
+    if matcher.question.wants == "value" and wording.TABLE & matcher.asked.keys():
+        yield from _every_cell(facts)
+
+
+def _every_cell(facts: Facts) -> Iterator[Selection]:
+    """As for "the highest figure in the table", if all are of one unit."""
+    columns = [column for column in facts.columns if not column.is_total]
+    pairs = [(row, x) for x in columns for row in x.cells if not row.is_total]
+    if len({is_percent(*pair) for pair in pairs}) == 1:
+        items = tuple(Item(row, (row.cells[column],)) for row, column in pairs)
+        yield Selection("series", (facts,), items, (), (Name(),))
 
 
 def _series(
@@ -73,6 +90,9 @@ def _groups(
         yield upper
         return
     parts = [name for name in members if not name.is_total] or members
+    kind = matcher.question.kind
+    if matcher.question.wants == "name" and len(kind) == 1 and len(parts) > _MAX_NAMED:
+        parts = [x for x in parts if x.own != {"other", *kind}] or parts  # that is no one country
     if not parts[0].is_row:
         parts = [name for name in parts if period(name.own)] or parts  # not notes, nor changes
     if exception := spare & wording.EXCEPT:
@@ -83,10 +103,10 @@ def _groups(
         return
     yield parts, frozenset()
     yield from (narrowed := list(_narrowed(matcher, parts, spare - wording.OPERATORS)))
-    kind = matcher.question.kind - wording.LIGHT - facts.corner
-    if parts[0].is_row and facts.table.section_rows and kind and not narrowed:
-        yield [row for row in parts if all(credit(x, row.own) for x in kind)], kind
-    if parts[0].is_row and wording.DIVISIONS & (matcher.question.kind | spare):
+    nouns = kind - wording.LIGHT - facts.corner  # "which expense" is one that is called so
+    if parts[0].is_row and facts.table.section_rows and nouns and not narrowed:
+        yield [row for row in parts if all(credit(x, row.own) for x in nouns)], nouns
+    if parts[0].is_row and wording.DIVISIONS & (kind | spare):
         # A row that each section has, as for "which segment had the highest revenue?".
         rows = [x for x in members if x.section and x.section.own.isdisjoint(wording.WHOLE)]
         yield from _namesakes(rows, set(matcher.asked))

@@ -64,9 +64,8 @@ def may_pass(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
 
 def _narrows_a_total(matcher: Matcher, selection: Selection, stray: set[str]) -> bool:
     """As "private schools" does "All schools". A name, as in "Acme's sales", does not."""
-    common = stray.intersection(
-        terms_of(" ".join(filter(str.islower, matcher.question.text.split())))
-    )
+    small = (word for word in matcher.question.text.split() if word[0].islower())
+    common = stray.intersection(terms_of(" ".join(small)))
     qualified = {word for before, word in pairwise(matcher.question.order) if before in common}
     totals = [
         x for x in selection.names if x.own & (wording.TOTAL | wording.ALL) - set(matcher.asked)

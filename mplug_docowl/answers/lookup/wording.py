@@ -129,6 +129,8 @@ _ALIKE = (
     "generated provided",
     "buyback repurchase",
     "debt borrowings",
+    "world worldwide global",
+    "international foreign overseas abroad",
     "amortisation amortization",
     "staff employees headcount workers",
     "quantity qty",
