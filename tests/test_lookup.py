@@ -186,7 +186,8 @@ def test_a_guess_is_marked():
     latest = ask(harvest, "What was the rye harvest?")
     assert latest.answer == "640" and latest.review
     loose = ask(harvest, "How much barley was exported in 2020?")
-    assert loose.answer == "3,980" and not loose.is_whole
+    assert loose.answer == "3,980" and loose.review == ["the table does not mention: exported"]
+    assert not ask(harvest, "What was Acme's barley harvest in 2020?").review
     assert ask(harvest, "How much barley was there in 2020?").is_whole
 
 

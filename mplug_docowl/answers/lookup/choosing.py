@@ -8,7 +8,7 @@ from mplug_docowl.answers.lookup import calculating, comparing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.cells import copy
 from mplug_docowl.answers.lookup.decimals import doubts
-from mplug_docowl.answers.lookup.doubting import fit_of
+from mplug_docowl.answers.lookup.doubting import fit_of, unmatched
 from mplug_docowl.answers.lookup.extremes import extreme
 from mplug_docowl.answers.lookup.facts import Facts
 from mplug_docowl.answers.lookup.listing import listing
@@ -51,6 +51,7 @@ class _Reading:
     result: Result
     score: float
     operators: frozenset[str]
+    stray: set[str]
 
 
 def selections(matcher: Matcher) -> list[Selection]:
@@ -87,7 +88,8 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
     if is_tied and not (is_whole and all(map(_has_figures, [best.selection, *rivals]))):
         return None
     rivalry = rivals and (_TIED if is_tied else _SEVERAL_FIT)
-    review = [reason for reason in (best.selection.doubt, rivalry) if reason]
+    reasons = best.selection.doubt, rivalry, unmatched(matcher, best.stray)
+    review = [reason for reason in reasons if reason]
     if best.result.basis == "computed":
         review += doubts(best.result.cells, best.selection.facts.notation)
     others = (x.score for x in readings if _disagree(x, best))
@@ -121,7 +123,7 @@ def _readings(matcher: Matcher, selection: Selection) -> Iterator[_Reading]:
             continue
         score = matcher.fit(selection.names, selection.tables, words)
         score += _prior(matcher, selection, operation)
-        yield _Reading(selection, replace(result, is_whole=not stray), score, words)
+        yield _Reading(selection, replace(result, is_whole=not stray), score, words, stray)
 
 
 def _is_robust(selection: Selection, result: Result) -> bool:

@@ -1,12 +1,14 @@
 """How loosely a reading fits its question, and how well its table was read."""
 
 import math
+import re
 from collections.abc import Collection
 
 from mplug_docowl.answers.confidence import Fit
-from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.matching import Matcher, Selection, credit
 from mplug_docowl.answers.lookup.names import Name
+from mplug_docowl.answers.lookup.spelling import terms_found, terms_of
 from mplug_docowl.documents.lexicon import NO_VALUE, is_numeric
 
 _FIGURES = 0.7  # the share of a column's cells from which it is one of figures
@@ -16,6 +18,7 @@ _MANY_ODD = 0.1
 def fit_of(matcher: Matcher, selection: Selection, operators: Collection[str], lead: float) -> Fit:
     """`lead` is its score's, over the best reading that has another answer."""
     said = set().union(*map(matcher.credits, selection.names), operators, wording.LIGHT)
+    said |= _capitalised(matcher)
     if len(selection.items) > 1:
         said |= matcher.question.kind
     left = [
@@ -30,6 +33,18 @@ def fit_of(matcher: Matcher, selection: Selection, operators: Collection[str], l
         gathered=selection.how == "series",
         irregular=_irregularity(selection),
     )
+
+
+def unmatched(matcher: Matcher, stray: Collection[str]) -> str:
+    """A reason for review, with the question's words that the answer passes over."""
+    terms = set(stray) - _capitalised(matcher)
+    words = [x for x in re.findall(r"\w+", matcher.question.text) if terms & set(terms_of(x))]
+    return f"the table does not mention: {', '.join(dict.fromkeys(words))}" if words else ""
+
+
+def _capitalised(matcher: Matcher) -> set[str]:
+    """A name that the table lacks is mostly that of the firm whose table it is."""
+    return terms_found(phrasing.CAPITALISED, matcher.question.text)
 
 
 def _irregularity(selection: Selection) -> float:

@@ -11,15 +11,16 @@ def upper_level(
     matcher: Matcher, facts: Facts, rows: list[Name]
 ) -> tuple[list[Name], frozenset[str]] | None:
     """With the question's words that ask for them."""
+    if _has_namesakes(matcher, rows):
+        return None
     if heads := _heading_their_parts(matcher, facts, rows):
         return heads, wording.TOTAL
     kind = matcher.question.kind
-    closed = [x for x in facts.rows if x.total in rows and not _has_namesakes(matcher, rows)]
+    closed = [row.closes for row in rows if row.closes]
     named = [x for x in closed if kind & x.own and not x.own <= kind]
     if len(named) < 2:
         named = closed if kind and kind <= wording.DIVISIONS - wording.GROUPS else []
-    telling = (x.own.difference(*(y.own for y in named if y is not x)) for x in named)
-    if any(kind & words for words in telling):
+    if any(sum(term in section.own for section in named) == 1 for term in kind):
         return None  # as in "which investing activity"
     totals = [section.total for section in named if section.total]
     return (totals, wording.TOTAL | kind) if len(totals) > 1 else None
@@ -28,7 +29,7 @@ def upper_level(
 def _heading_their_parts(matcher: Matcher, facts: Facts, rows: list[Name]) -> list[Name]:
     """Not where the question names one of them, and so asks about what is in it."""
     heads = [x for x in rows[:-1] if x.is_total and not (x.section and x.section.is_total)]
-    if not rows[0].is_total or len(heads) < 2 or _has_namesakes(matcher, rows):
+    if not rows[0].is_total or len(heads) < 2:
         return []
     if heads[:2] == rows[:2]:  # the first is the total of all
         del heads[0]
@@ -45,7 +46,3 @@ def _has_namesakes(matcher: Matcher, rows: list[Name]) -> bool:
     """Whether the question asks for a row that several sections have."""
     asked = [row.own for row in rows if row.section and row.own <= matcher.asked.keys()]
     return len(asked) > len(set(asked))
-
-
-def section_closed_by(row: Name, facts: Facts) -> Name | None:
-    return next((section for section in facts.rows if section.total is row), None)

@@ -6,7 +6,6 @@ from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.calculating import computed, values_of
 from mplug_docowl.answers.lookup.cells import SEPARATOR
-from mplug_docowl.answers.lookup.levels import section_closed_by
 from mplug_docowl.answers.lookup.matching import Item, Matcher, Selection
 from mplug_docowl.answers.lookup.names import Name
 from mplug_docowl.answers.lookup.spelling import YEAR, terms_of
@@ -126,10 +125,9 @@ def _telling_heading(column: Name, items: Sequence[Item]) -> str:
 
 def _as_section(matcher: Matcher, selection: Selection, row: Name) -> str:
     """The section that a total closes, from the word before its kind: "investing activities"."""
-    sections = [section_closed_by(item.name, selection.facts) for item in selection.items]
-    if not (all(sections) and (section := section_closed_by(row, selection.facts))):
+    if not row.closes or not all(item.name.closes for item in selection.items):
         return ""
-    words = section.text.split()
+    words = row.closes.text.split()
     is_kind = matcher.question.kind.intersection(terms_of(words[-1]))
     text = " ".join(words[-2:] if is_kind else words)
     return text[:1].upper() + text[1:]

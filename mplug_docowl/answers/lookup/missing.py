@@ -57,9 +57,8 @@ def _other_subject(matcher: Matcher) -> set[str]:
         return set()
     lacking = matcher.asked.keys() - wording.LIGHT - wording.OPERATORS - wording.UNPRINTED
     if {x.is_row for x in named if matcher.is_well_named(x) or x.period} == {True, False}:
-        capitalised = " ".join(x for x in question.text.split()[1:] if x[0].isupper())
-        owners = set(terms_of(capitalised)) - terms_found(phrasing.PLACE, question.text)
-        lacking -= owners
+        places = terms_found(phrasing.PLACE, question.text)
+        lacking -= terms_found(phrasing.CAPITALISED, question.text) - places  # whose table it is
     return set(filter(str.isalpha, lacking - wording.CLOSE))
 
 

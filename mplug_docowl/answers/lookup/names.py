@@ -35,6 +35,7 @@ class Name:
     is_row: bool = False
     is_total: bool = False
     total: "Name | None" = field(default=None, repr=False)  # the row that closes a section
+    closes: "Name | None" = field(default=None, repr=False)  # the section of such a row
     headings: tuple[Cell, ...] = ()  # of a column, from the top
     cells: dict["Name", Cell] = field(default_factory=dict, repr=False)  # by what crosses it
 
@@ -90,7 +91,7 @@ class Name:
     def period(self) -> tuple[str, ...]:
         return period(self.own) or period(self.groups)
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Without its footnote's mark, or the details that accounts put in a label."""
         text = self.cell.text if self.cell else ""

@@ -85,7 +85,6 @@ def _is_near_sum(total: Name, figures: _Figures) -> bool:
 
 def _mark_closing_rows(rows: list[Name]) -> None:
     """A section's total ends as its name does: "Net cash used in investing activities"."""
-    taken = set()
     for index, section in enumerate(rows):
         if section.cells or not (ending := section.order[-2:]):
             continue
@@ -96,11 +95,11 @@ def _mark_closing_rows(rows: list[Name]) -> None:
                 break
             is_last = row.is_total or NET.intersection(row.order[:1]) or not (below and below.cells)
             is_named = row.order[-len(ending) :] == ending and row.order[0] != "other"
-            if row.cells and is_last and is_named and row not in taken:
+            if row.cells and is_last and is_named and not row.closes:
                 found.append(row)
         if found:
             section.total = total = found[-1]
-            taken.add(total)
+            total.closes = section
             total.is_total, total.notes = True, total.notes | section.own | _SUM
 
 

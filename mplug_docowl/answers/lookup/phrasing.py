@@ -112,6 +112,7 @@ RELATIVE = _pattern(r"\bby what percent|\bpercent(?:age)? (?:change|increase|dec
 OPTIONS = _pattern(r"[:,] (?:or )?| or |\?")
 PROPER = re.compile(r"(?<= )[A-Z]\w+\b(?!['\u2019]s)")
 NAME = re.compile(r"(?<= )[A-Z]\w+(?:(?:[ -]| & )[A-Z]\w+){1,4}")
+CAPITALISED = re.compile(r"(?<= )[A-Z]\w*")
 OWNER = re.compile(r"\b([A-Z]\w+)['\u2019]s?(?= )")
 PLACE = re.compile(r"\b(?:in|from) (?:the )?([A-Z][a-z]+)\b(?!['\u2019]s)")
 OBJECT = _pattern(r"\b(?:of|for|from|with|in) (?:the )?(\w+)")
