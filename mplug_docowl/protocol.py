@@ -235,6 +235,7 @@ class Done:
     answer: Answer | None = None
     extraction: Extraction | None = None
     type: Literal["done"] = "done"
+    is_refusal: bool = False  # no true record fits the schema, and `text` says why
 
 
 Event = Progress | Token | PageRead | Done

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mplug_docowl.answers.service import serve
-from mplug_docowl.collection.asking import ask_across, check
+from mplug_docowl.collection.across import ask_across, check
 from mplug_docowl.collection.folders import open_index, update
 from mplug_docowl.collection.index import Index
-from mplug_docowl.collection.reading import read_all
+from mplug_docowl.collection.ingesting import read_all
 from mplug_docowl.collection.searching import search
 from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError

@@ -95,6 +95,8 @@ def routes(server):
     api = server.http.get("/openapi.json").json()
 
     def inputs(schema, path):
+        if path.count(".") > 8:  # a search's filters hold filters
+            return
         if reference := schema.get("$ref"):
             schema = api["components"]["schemas"][reference.rpartition("/")[2]]
         for choice in [*schema.get("anyOf", []), *schema.get("oneOf", [])]:

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from benchmarks import drawing
 from mplug_docowl import DocOwlError, DocumentQA
-from mplug_docowl.collection import folders, reading
-from mplug_docowl.collection.choosing import choose
+from mplug_docowl.collection import folders, ingesting
 from mplug_docowl.collection.each_file import for_one_file
+from mplug_docowl.collection.file_ranking import choose
 from mplug_docowl.collection.index import Entry, Index
 from mplug_docowl.collection.naming import names_in, without
 from mplug_docowl.collection.searching import search
@@ -144,7 +144,7 @@ def test_a_second_run_reads_only_what_changed(qa, folder, cache):
     (folder / "old" / os.fsdecode(b"r\xe9el.pdf")).write_bytes(bill("Initech", "5.00"))
     with (
         patch.object(folders, "_sha256", wraps=folders._sha256) as hashed,
-        patch.object(reading, "read", wraps=reading.read) as read,
+        patch.object(ingesting, "read", wraps=ingesting.read) as read,
     ):
         assert qa.ask(folder, GLOBEX).answer == "99.99"
         assert (hashed.call_count, read.call_count) == (2, 2)

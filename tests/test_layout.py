@@ -6,6 +6,7 @@ import sys
 import tomllib
 from collections import Counter
 from importlib.metadata import packages_distributions
+from itertools import chain
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -35,7 +36,7 @@ def test_no_two_modules_have_one_name():
 
 def test_every_import_is_declared_and_public():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    listed = project["dependencies"] + project["optional-dependencies"]["ray"]
+    listed = project["dependencies"] + [*chain(*project["optional-dependencies"].values())]
     declared = {canonicalize_name(Requirement(line).name) for line in listed}
     providers, names = packages_distributions(), {x for path in SOURCES for x in imports(path)}
     foreign = {name.split(".")[0] for name in names} - {*PACKAGES, *sys.stdlib_module_names}

@@ -67,7 +67,7 @@ def test_extraction(server):
     assert "630.72" in result["fields"]["/total_due"]["evidence"][0]["text"]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/api.md", "docs/collections.md"])
 def test_the_examples_in_the_docs(server, name, monkeypatch, tmp_path):
     (tmp_path / "docowl").symlink_to(server.cache)  # with its prepared weights
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

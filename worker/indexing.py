@@ -10,7 +10,7 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from mplug_docowl.collection.index import Entry, Index
-from mplug_docowl.collection.reading import read
+from mplug_docowl.collection.ingesting import read
 from mplug_docowl.errors import DocOwlError, describe
 from worker.node import Node
 from worker.stores import Stores

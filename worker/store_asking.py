@@ -6,7 +6,7 @@ from contextlib import ExitStack, asynccontextmanager
 
 from mplug_docowl.collection.index import Entry, Index
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Backend, Detail, Done, Emit, Hit, Request
+from mplug_docowl.protocol import Backend, Detail, Done, Emit, FileRef, Hit, Request
 from worker.services import Services
 from worker.stores import Stores
 
@@ -19,7 +19,7 @@ async def ask(
     detail: Detail,
     emit: Emit,
 ) -> Done:
-    from mplug_docowl.collection.asking import ask_across, check  # slow, and not needed to start
+    from mplug_docowl.collection.across import ask_across, check  # slow, and not needed to start
 
     check(request)
     services.settings.check_limit("max_images", len(request.files), "pictures and files")
@@ -42,6 +42,17 @@ async def search(
 
     async with _opened(stores, store_ids) as indexes:
         return await asyncio.to_thread(searching.search, indexes, query, limit, is_wanted)
+
+
+async def likeliest(stores: Stores, store_ids: Sequence[str], message: str) -> FileRef:
+    """For a record or a summary, which is of one file."""
+    from mplug_docowl.collection.file_ranking import best_file
+
+    async with _opened(stores, store_ids) as indexes:
+        if entry := await asyncio.to_thread(best_file, indexes, message):
+            return entry.ref()
+    advice = "no file in the store matches the message; name the one that is meant"
+    raise DocOwlError("file_not_found", advice)
 
 
 @asynccontextmanager

@@ -11,9 +11,9 @@ from mplug_docowl.answers.conforming import extractable_fields
 from mplug_docowl.answers.conversation import chat, prepare
 from mplug_docowl.answers.copying import parse, transcribe
 from mplug_docowl.answers.fields import check_schema
-from mplug_docowl.answers.indexing import page_texts
 from mplug_docowl.answers.inquiry import Inquiry, by_file
 from mplug_docowl.answers.occurrences import find_text
+from mplug_docowl.answers.page_texts import page_texts
 from mplug_docowl.answers.questions import ask
 from mplug_docowl.answers.records import extract
 from mplug_docowl.documents.document import Document

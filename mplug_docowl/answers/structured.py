@@ -70,7 +70,8 @@ async def fill(inquiry: Inquiry, fields: list[Field]) -> Done:
     }
     record, gaps = await inquiry.resources.schema_checker.run(conform, data, schema)
     text = _refusal(gaps) if gaps else json.dumps(record)
-    return Done(text, "stop", Usage(), extraction=replace(extraction, data=data, fields=supports))
+    extraction = replace(extraction, data=data, fields=supports)
+    return Done(text, "stop", Usage(), extraction=extraction, is_refusal=bool(gaps))
 
 
 def _narrow(inquiry: Inquiry) -> str:

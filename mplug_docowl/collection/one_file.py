@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mplug_docowl.answers import topics
-from mplug_docowl.collection.choosing import Choice
+from mplug_docowl.collection.file_ranking import Choice
 from mplug_docowl.collection.index import Entry, words_of
 from mplug_docowl.collection.naming import Name, names_in, without
 from mplug_docowl.collection.polling import MAX_TRIED, NOTHING, Poll, entries_of, some_of

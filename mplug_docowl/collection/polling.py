@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from mplug_docowl.collection.choosing import Choice, choose
+from mplug_docowl.collection.file_ranking import Choice, choose
 from mplug_docowl.collection.index import Entry, Index
+from mplug_docowl.collection.ingesting import finish
 from mplug_docowl.collection.naming import Name
-from mplug_docowl.collection.reading import finish
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Answer, Backend, Detail, Emit, PageRead, Request, Turn, Usage

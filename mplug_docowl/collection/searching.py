@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from mplug_docowl.collection.choosing import choose, queries, topic_of
+from mplug_docowl.collection.file_ranking import choose, queries, topic_of
 from mplug_docowl.collection.index import Entry, Index
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Hit

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from mplug_docowl.collection.choosing import topic_of
+from mplug_docowl.collection.file_ranking import topic_of
 from mplug_docowl.collection.index import Index, near
 from mplug_docowl.collection.naming import ANY_FILE, KINDS
 from mplug_docowl.collection.polling import NOTHING, Poll

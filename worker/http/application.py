@@ -23,12 +23,28 @@ from worker.http import (
 )
 from worker.http.error_replies import ErrorBody, add_error_handlers
 from worker.http.guard import Guard
-from worker.http.vector_stores import members, search, stores
+from worker.http.vector_stores import member_routes, search_route, store_routes
 from worker.indexing import Indexer
 from worker.node import Node
 from worker.services import Services
 
 Chore = Callable[[], Coroutine[None, None, None]]
+
+_ROUTERS = (
+    probes.router,
+    ask_routes.json_router,  # before the route for forms, which takes anything
+    ask_routes.router,
+    parse_route.json_router,
+    parse_route.router,
+    chat.router,
+    responses.router,
+    files.router,
+    store_routes.router,
+    member_routes.router,
+    search_route.router,
+    fastchat.router,
+    internal.router,
+)
 
 
 def create_app(
@@ -57,21 +73,7 @@ def create_app(
     app.state.services, app.state.node, app.state.eraser = services, node, eraser
     app.state.indexer = indexer
     services.metrics.watch(node)
-    own = (
-        probes,
-        ask_routes,
-        parse_route,
-        chat,
-        responses,
-        files,
-        stores,
-        members,
-        search,
-        fastchat,
-        internal,
-    )
-    twins = (ask_routes.json_router, parse_route.json_router)
-    for router in (*routers, *twins, hosts.make_router(), *(module.router for module in own)):
+    for router in (*routers, hosts.make_router(), *_ROUTERS):
         app.include_router(router)
     add_error_handlers(app)
     app.add_middleware(Guard, settings=services.settings, is_probe=probes.is_probe)

@@ -13,7 +13,7 @@ from mplug_docowl.protocol import Candidate, Done, Progress, Token
 from worker.http.call import KEEP_ALIVE_S, Call, TheNode, ThisCall
 from worker.http.chat_request import ChatRequest
 from worker.http.error_replies import error_body
-from worker.http.openai_bodies import Json, grounds, is_refusal, model_name
+from worker.http.openai_bodies import Json, grounds, model_name
 from worker.node import resolve_model
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
@@ -44,7 +44,7 @@ async def complete(body: ChatRequest, call: ThisCall) -> Any:
         return EventSourceResponse(_chunks(body, call), ping=KEEP_ALIVE_S)
     done, tokens = await call.result(request)
     message: Json = {"role": "assistant", "content": None}
-    if is_refusal(done):
+    if done.is_refusal:
         message["refusal"] = done.text
     elif function := body.forced_function():
         message["tool_calls"] = [_tool_call(call, function.name, done.text)]
@@ -74,7 +74,7 @@ def _tool_call(call: Call, name: str, arguments: str) -> Json:
 
 
 def _ending(body: ChatRequest, done: Done) -> Json:
-    whole = "tool_calls" if body.forced_function() and not is_refusal(done) else "stop"
+    whole = "tool_calls" if body.forced_function() and not done.is_refusal else "stop"
     reason = whole if done.finish_reason == "stop" else "length"
     return {"finish_reason": reason, "stop_reason": done.finish_reason}
 
@@ -127,7 +127,7 @@ async def _chunks(body: ChatRequest, call: Call) -> AsyncIterator[Json]:
                 logprobs = _logprobs([event]) if body.logprobs else None
                 yield chunk(piece(event.text), logprobs=logprobs)
             elif isinstance(event, Done):
-                if is_refusal(event):
+                if event.is_refusal:
                     yield chunk({"refusal": event.text})
                 elif rest := event.text[num_sent:]:
                     yield chunk(piece(rest))

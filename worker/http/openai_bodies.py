@@ -125,11 +125,6 @@ def model_name(body: OpenAIRequest, call: Call) -> str:
     return body.model or next((status.model for status in call.node.status()), "")
 
 
-def is_refusal(done: Done) -> bool:
-    """An extraction that cannot be made to fit its schema has a sentence in place of the object."""
-    return done.extraction is not None and not done.text.startswith("{")
-
-
 def grounds(done: Done) -> Json:
     """What a reply has beyond OpenAI's fields."""
     results = {"answer": done.answer, "extraction": done.extraction}

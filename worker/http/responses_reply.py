@@ -10,7 +10,7 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, FileRef, Progress, Token, Usage
 from worker.http.call import Call
 from worker.http.error_replies import error_body
-from worker.http.openai_bodies import Function, Json, grounds, is_refusal, model_name
+from worker.http.openai_bodies import Function, Json, grounds, model_name
 from worker.http.responses_request import ResponseRequest
 
 _NOT_SAID = "The document does not say."
@@ -108,12 +108,12 @@ class Reply:
 
     def _item(self, done: Done) -> Json:
         text, status = self._text(done), _status(done)
-        if self.function and not is_refusal(done):
+        if self.function and not done.is_refusal:
             ids = {"id": f"fc_{self.call.id}", "call_id": f"call_{self.call.id}"}
             named = {"type": "function_call", "name": self.function.name, "arguments": text}
             return ids | named | {"status": status}
         part: Json = {"type": "refusal", "refusal": text}
-        if not is_refusal(done):
+        if not done.is_refusal:
             cited = _citations(done, self.files if self.search else [], len(text))
             part = {"type": "output_text", "text": text, "annotations": cited, "logprobs": []}
         message = {"id": f"msg_{self.call.id}", "type": "message", "role": "assistant"}

@@ -11,7 +11,15 @@ from pydantic import Field
 from mplug_docowl.errors import DocOwlError
 from worker.http.bodies import Body
 from worker.http.call import Shared, TheIndexer
-from worker.http.vector_stores.shapes import Chunking, FileIds, Json, Key, Paging, Text, file_counts
+from worker.http.vector_stores.store_bodies import (
+    Chunking,
+    FileIds,
+    Json,
+    Key,
+    Paging,
+    Text,
+    file_counts,
+)
 from worker.indexing import Indexer
 from worker.stores import Store, Stores
 

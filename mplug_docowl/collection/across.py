@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from mplug_docowl.collection.each_file import for_one_file, from_each_file
 from mplug_docowl.collection.index import Entry, Index
+from mplug_docowl.collection.ingesting import read_all
 from mplug_docowl.collection.one_file import from_one_file
 from mplug_docowl.collection.polling import Poll, some_of
-from mplug_docowl.collection.reading import read_all
 from mplug_docowl.collection.which_files import naming_files
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Backend, Detail, Done, Emit, Request, Token

@@ -10,8 +10,8 @@ from statistics import fmean
 
 from mplug_docowl.answers import topics
 from mplug_docowl.answers.lookup import wording
-from mplug_docowl.collection.index import Index, Presence, near, words_of
-from mplug_docowl.collection.naming import Name
+from mplug_docowl.collection.index import Entry, Index, Presence, near, words_of
+from mplug_docowl.collection.naming import Name, names_in
 from mplug_docowl.retrieval.terms import gist
 
 _MAX_WORDS = 40
@@ -97,6 +97,14 @@ def choose(
         )
         for number, score in sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))
     ]
+
+
+def best_file(indexes: Sequence[Index], question: str) -> Entry | None:
+    """With none of the question's words, a file is taken only if it is the only one."""
+    names = names_in(question)
+    choices = [x for index in indexes for x in choose(index, question, names, few=1)]
+    best = max(choices, key=lambda x: (x.is_titled, x.score), default=None)
+    return next(iter(best.index.entries(number=best.number)), None) if best else None
 
 
 def _holders(index: Index, name: Name) -> dict[int, Presence]:

@@ -15,7 +15,7 @@ from mplug_docowl.errors import DocOwlError
 from worker.http.bodies import Body
 from worker.http.call import Shared, TheIndexer
 from worker.http.error_replies import STATUS
-from worker.http.vector_stores.shapes import (
+from worker.http.vector_stores.store_bodies import (
     MAX_FILES_AT_ONCE,
     Attributes,
     Chunking,

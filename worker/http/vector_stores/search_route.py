@@ -12,7 +12,7 @@ from mplug_docowl.protocol import Hit
 from worker import store_asking
 from worker.http.bodies import Body
 from worker.http.call import Shared
-from worker.http.vector_stores.shapes import Json, Key, Text, Value
+from worker.http.vector_stores.store_bodies import Json, Key, Text, Value
 
 router = APIRouter(prefix="/v1/vector_stores", tags=["collections"])
 
