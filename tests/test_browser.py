@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from benchmarks import drawing
 from benchmarks.servers import ROOT, Server, free_port, wait_for
 from tests.helpers import CHART, HANDBOOK, faults
+from tests.offices import word
 
 KEY = "s3cret"
 
@@ -110,6 +111,14 @@ def test_the_viewer_goes_to_the_evidence(page):
     expect(page.locator(".sheet img")).to_have_attribute("alt", "Page 6")
     expect(page.locator(".mark")).to_have_count(0)
     page.locator("#chat .cite").click()
+    expect(page.locator(".mark")).to_be_visible()
+
+
+def test_a_word_file_is_shown_with_its_evidence(page, tmp_path):
+    word("Dear Sam,", "The warranty lasts 24 months.").save(tmp_path / "letter.docx")
+    upload(page, tmp_path / "letter.docx")
+    choose(page, "Task", "Find text")
+    ask(page, "24 months")
     expect(page.locator(".mark")).to_be_visible()
 
 
