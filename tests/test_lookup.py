@@ -169,6 +169,7 @@ def test_a_near_miss_is_not_there(page, question):
         (harvest, "Which crop is not grown in winter?"),
         (accounts, "Which row is the largest in 2024?"),
         (libraries, "Tell me about Carrow"),
+        (libraries, "What is the Carrow budget?"),
         (libraries, ""),
     ],
 )

@@ -81,6 +81,9 @@ def _allowance(matcher: Matcher, selection: Selection) -> float:
         return 0
     if not all(map(matcher.is_well_named, rows)):
         return _MAX_STRAY_IF_VAGUE if any(map(matcher.is_named, columns)) else 0
+    is_any_column = not any(matcher.is_named(x) or x.period or x.is_total for x in columns)
+    if selection.how == "named" and is_any_column and len(selection.facts.columns) > 1:
+        return 0
     is_telling = any(matcher.credits(name).keys() - _HARMLESS for name in rows + columns)
     return _MAX_STRAY if is_telling else _MAX_STRAY_IF_VAGUE
 
