@@ -19,6 +19,7 @@ from controller.commands.reports import render
 from mplug_docowl.answers.fields import Field as SchemaField
 from mplug_docowl.answers.fields import check_schema
 from mplug_docowl.api import DocumentQA
+from mplug_docowl.collection.folders import files_in
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import FileRef
 from mplug_docowl.schema_checker import SchemaChecker
@@ -28,8 +29,6 @@ from mplug_docowl.storage import digest
 
 # No other file would do better.
 _FAULTS_OF_THE_MODEL = ("model_load_failed", "insufficient_memory", "model_server_failed")
-_HIDDEN = (".", "~$")  # Excel keeps the second beside a workbook that is open
-_CLUTTER = ("thumbs.db", "desktop.ini")
 
 
 class Extract(DocumentCommand):
@@ -88,12 +87,10 @@ class Extract(DocumentCommand):
             return {self.source.name: path.parent.resolve() / path.name}
         source = self.source.resolve()
         own = {p.resolve() for p in (journal and journal.path, self.output, self.schema_file) if p}
-        names = sorted(p.relative_to(source) for p in source.rglob("*") if p.is_file())
         files = {
-            name.as_posix(): source / name
-            for name in names
-            if not any(part.startswith(_HIDDEN) or part.lower() in _CLUTTER for part in name.parts)
-            and (source / name).resolve() not in own
+            path.relative_to(source).as_posix(): path
+            for path in files_in(source)
+            if path.resolve() not in own
         }
         if not files:
             raise DocOwlError("file_not_found", f"there are no files in {self.source}")

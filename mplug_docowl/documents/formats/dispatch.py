@@ -78,9 +78,9 @@ def structure(number: int, layer: TextLayer | None, seen: Marks | None, rotation
 
 
 def render_typeset(content: bytes, budget: int, max_pixels: int) -> Image:
-    from mplug_docowl.documents.formats.typeset import drawing, leaf
+    from mplug_docowl.documents.formats.typeset import leaf, painting
 
-    return drawing.render(leaf.unpacked(content), budget, max_pixels)
+    return painting.render(leaf.unpacked(content), budget, max_pixels)
 
 
 def structure_typeset(content: bytes, number: int, seen: Marks | None) -> Page:

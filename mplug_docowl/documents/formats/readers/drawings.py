@@ -5,7 +5,7 @@ from typing import Any
 from lxml import etree
 
 from mplug_docowl.documents.formats.flow import Entry, Item, Text, tidy
-from mplug_docowl.documents.formats.readers.tables import table
+from mplug_docowl.documents.formats.readers.tabulating import table
 
 _NAMES = {
     "a": "http://schemas.openxmlformats.org/drawingml/2006/main",

@@ -18,7 +18,7 @@ from mplug_docowl.documents.formats.readers.opendocument_text import (
 )
 from mplug_docowl.documents.formats.readers.packages import Package
 from mplug_docowl.documents.formats.readers.slides import Shape, slide
-from mplug_docowl.documents.formats.readers.tables import with_tabbed_tables
+from mplug_docowl.documents.formats.readers.tabulating import with_tabbed_tables
 from mplug_docowl.documents.lexicon import PAGE_NUMBER
 from mplug_docowl.structure import BlockKind
 

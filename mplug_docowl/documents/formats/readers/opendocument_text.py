@@ -11,7 +11,7 @@ from mplug_docowl.documents.formats import flow
 from mplug_docowl.documents.formats.flow import GAP, Break, Item, Picture, Text
 from mplug_docowl.documents.formats.readers.numbering import Counter, spelt
 from mplug_docowl.documents.formats.readers.packages import Package
-from mplug_docowl.documents.formats.readers.tables import Box, arranged
+from mplug_docowl.documents.formats.readers.tabulating import Box, arranged
 
 _UNSEEN = {"tracked-changes", "annotation", "title", "desc", "forms", "notes", "page-number"}
 _CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}

@@ -14,7 +14,7 @@ from mplug_docowl.documents.formats.readers.drawings import graphics
 from mplug_docowl.documents.formats.readers.numbering import Counter, spelt
 from mplug_docowl.documents.formats.readers.packages import Package, repacked
 from mplug_docowl.documents.formats.readers.slides import Shape, slide
-from mplug_docowl.documents.formats.readers.tables import Box, arranged
+from mplug_docowl.documents.formats.readers.tabulating import Box, arranged
 from mplug_docowl.documents.geometry import around
 
 _TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)

@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from mplug_docowl.documents.formats.flow import GAP, Break, Entry, Item, Notice, Text
-from mplug_docowl.documents.formats.readers.tables import Row, by_row, could_head, is_figure, table
+from mplug_docowl.documents.formats.readers.tabulating import (
+    Row,
+    by_row,
+    could_head,
+    is_figure,
+    table,
+)
 
 UNCALCULATED = Notice(
     "some formulas were saved without their values, so their cells are empty; "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mplug_docowl.documents.formats.flow import GAP, Break, Item, Text
-from mplug_docowl.documents.formats.readers.tables import with_tabbed_tables
+from mplug_docowl.documents.formats.readers.tabulating import with_tabbed_tables
 from mplug_docowl.documents.geometry import Rect
 
 _MAX_SORTED = 300

@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from mplug_docowl.documents.formats import flow
 from mplug_docowl.documents.formats.flow import GAP, Item, Picture, Text, Typed
 from mplug_docowl.documents.formats.readers.numbering import spelt
-from mplug_docowl.documents.formats.readers.tables import Box, arranged, with_tabbed_tables
+from mplug_docowl.documents.formats.readers.tabulating import Box, arranged, with_tabbed_tables
 from mplug_docowl.documents.marks import TICKED, UNTICKED
 from mplug_docowl.structure import BlockKind
 

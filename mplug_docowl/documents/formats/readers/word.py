@@ -13,7 +13,7 @@ from mplug_docowl.documents.formats import flow
 from mplug_docowl.documents.formats.flow import GAP, Break, Item, Picture, Text
 from mplug_docowl.documents.formats.readers.drawings import graphics
 from mplug_docowl.documents.formats.readers.packages import Package, repacked
-from mplug_docowl.documents.formats.readers.tables import Box, arranged, with_tabbed_tables
+from mplug_docowl.documents.formats.readers.tabulating import Box, arranged, with_tabbed_tables
 from mplug_docowl.documents.formats.readers.word_styles import Styles, is_on, value
 from mplug_docowl.documents.lexicon import CAPTION, PAGE_NUMBER, symbol
 from mplug_docowl.documents.marks import TICKED, UNTICKED
