@@ -12,7 +12,7 @@ from mplug_docowl.answers.inquiry import Inquiry, by_file
 from mplug_docowl.answers.lookup.stage import from_structure
 from mplug_docowl.answers.prose.enumerations import wants_list
 from mplug_docowl.answers.prose.kinds import kind_asked
-from mplug_docowl.answers.prose.quoting import Prose
+from mplug_docowl.answers.prose.quoting import Prose, quote
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 from mplug_docowl.answers.seeing import from_pixels
 from mplug_docowl.documents.page import PageRef
@@ -81,15 +81,13 @@ async def _from_text(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply
 
 
 async def _from_prose(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply | None:
-    is_explaining = inquiry.request.task == "explain"
-    if not (is_explaining or topics.is_open(question)):
+    if inquiry.request.task == "explain":
+        prose = await Prose.read(inquiry, ranking, question)
+        return await prose.explain(question) if prose else None
+    if not topics.is_open(question):
         return None
-    if not (prose := await Prose.read(inquiry, ranking, question)):
-        return None
-    if is_explaining:
-        return await prose.explain(question)
-    quote = await prose.quote(question, kind_asked(question), wants_list(question))
-    return quote.reply if quote else None
+    found = await quote(inquiry, ranking, question, kind_asked(question), wants_list(question))
+    return found.reply if found else None
 
 
 def _without_history(request: Request) -> Request:

@@ -15,7 +15,7 @@ from mplug_docowl.answers.filling.record import Source, Supports
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.notation import Notation, Unclear
 from mplug_docowl.answers.prose.kinds import Kind, kind_asked
-from mplug_docowl.answers.prose.quoting import Prose
+from mplug_docowl.answers.prose.quoting import quote
 from mplug_docowl.documents.geometry import Rect
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
@@ -91,14 +91,13 @@ async def _quoted(
     each = field.item if is_list else field
     if each is None or each.needs_grammar:
         return None
-    prose = await Prose.read(inquiry, ranking, field.question)
-    if not prose or not (quote := await prose.quote(field.question, _kind(each), is_list)):
+    if not (found := await quote(inquiry, ranking, field.question, _kind(each), is_list)):
         return None
-    reply = quote.reply
+    reply = found.reply
     if reply.basis == "none":
         return None, {field.pointer: ABSENT}
     whole = FieldSupport(reply.confidence, reply.evidence, reply.basis)
-    texts = [text for text, _ in quote.items] if is_list else [reply.text]
+    texts = [text for text, _ in found.items] if is_list else [reply.text]
     try:
         typed = [values.parse(text, each, notation) for text in texts]
     except Unclear as doubt:
@@ -107,7 +106,7 @@ async def _quoted(
         return None, {field.pointer: replace(whole, confidence=0.0, review=[MISFIT])}
     parts = {
         f"{field.pointer}/{number}": replace(whole, evidence=evidence)
-        for number, (_, evidence) in enumerate(quote.items if is_list else [])
+        for number, (_, evidence) in enumerate(found.items if is_list else [])
     }
     return value, {field.pointer: whole} | parts
 

@@ -12,7 +12,7 @@ _ENGLISH = frozenset(stopwords.STOPWORDS_EN_PLUS)
 _LANGUAGES = ("GERMAN", "FRENCH", "SPANISH", "ITALIAN", "DUTCH", "PORTUGUESE")
 _FOREIGN = {x for name in _LANGUAGES for x in getattr(stopwords, f"STOPWORDS_{name}")} - _ENGLISH
 _STRAY_SHARE = 0.03  # of words that only look foreign, as OCR and names make some
-_FRAGMENT_WORDS = 3
+_FRAGMENT_WORDS, _NAME_WORDS = 3, 7
 _LOOKS = re.compile(
     r"\b(?:chart|graph|diagram|map|picture|photo\w*|image|logo|colou?r|stamp|handwrit\w+|"
     r"heading|underlined|bold|corner|page number)s?\b",
@@ -22,6 +22,17 @@ _POINTS_BACK = re.compile(
     r"\b(?:he|she|him|her|his|they|them|their|it|its|those|then|same)\b|\bthat(?: \w+)?\W?$",
     re.IGNORECASE,
 )
+_YES_OR_NO = re.compile(
+    r"\W*(?:[\w -]{1,40}, )?(?:is|are|was|were|do|does|did|has|have|had|can|could|may|must|will|"
+    r"would|should|am|if|whether)\b(?!.*[,.?] (?:wh\w+|how)\b)",
+    re.IGNORECASE,
+)
+_ASKING = re.compile(r"(?i)\b(?:what|who|whom|whose|when|where|which|how|list|name)\b")
+_TASK = re.compile(
+    r"\W*(?:why|explain|describe|summari[sz]e|translate|write|draft|read|transcribe|compare|"
+    r"calculate|convert|check|extract|make|count|hello|hi|thanks?)\b",
+    re.IGNORECASE,
+)
 _MIN_PREFIX = 5  # letters of a stem that may be sought inside words, which OCR runs together
 _AUXILIARY = frozenset(
     wording.words("must shall should would could may long soon often any there need")
@@ -29,10 +40,10 @@ _AUXILIARY = frozenset(
 
 
 def is_open(question: str) -> bool:
-    """It asks for a thing, and not for a yes or a no."""
-    if re.match(r"\W*(?:is|are|was|were|do|does|did|has|have|can|may|must|will)\b", question, re.I):
-        return False
-    return bool(re.search(r"(?i)\b(?:what|who|whom|when|where|which|how|list|name)\b", question))
+    """It asks for a thing, if only by its name, and not for a yes, a no or a piece of work."""
+    question = phrasing.POLITELY.sub("", question)
+    is_a_name = len(question.split()) <= _NAME_WORDS and not _TASK.match(question)
+    return not _YES_OR_NO.match(question) and (is_a_name or bool(_ASKING.search(question)))
 
 
 def is_follow_up(question: str) -> bool:

@@ -13,7 +13,7 @@ Span = tuple[int, int]
 
 ANY_FILE = "file|document|doc|pdf|scan|attachment|upload"
 KINDS = (
-    f"{ANY_FILE}|agreement|contract|nda|lease|deed|licen[cs]e|policy|policies|invoice|bill|receipt|"
+    f"{ANY_FILE}|agreement|contract|deal|nda|lease|deed|licen[cs]e|policy|policies|invoice|bill|receipt|"
     "order|quote|quotation|offer|statement|payslip|report|letter|memo|e-?mail|message|form|"
     "certificate|manual|handbook|presentation|deck|spreadsheet|workbook|cv|resume|application"
 )
@@ -35,13 +35,20 @@ _POINTERS = (
     re.compile(r"[\"\u201c]([^\"\u201d]+)[\"\u201d]"),
     re.compile(rf"\b{_KIND} (?:with|from) ([a-z][a-z&-]+)(?=\W*$)"),
 )
+_ASKING = re.compile("Wh(?:at|ich|o|ose|en|ere)|How|Is|Does|Can")
 _TOKEN = re.compile(r"[^\s,;:?!()\"\u201c\u201d]+")
 _JOINT = re.compile(r",? (?:and|of) ")
 _POSSESSIVE = re.compile(r"['\u2019]s? ?$")
-_AFTER_KIND = re.compile(
-    rf"\b{_KIND}( (?:with|from|between|by|for|of|to|no\.?|number)?(?: the)? ?#?(?:\d\S* )?)$"
+_DONE = r"(?:\w+ed(?: into)?|sent|made|wrote|written|ha(?:ve|s|d))"
+_LINK = (
+    rf"(?:(?:that |which )?(?:\w+ )?{_DONE} )?(?:with|from|between|by|to)|for|of|no\.?|number|"
+    "involving|concerning|regarding|covering"
 )
-_BEFORE_KIND = re.compile(rf" (?:[\w-]+ )?{_KIND}")
+_AFTER_KIND = re.compile(rf"\b{_KIND}( (?:{_LINK})?(?: the)? ?#?(?:\d\S* )?)$")
+_BEFORE_KIND = re.compile(rf" (?:(?!(?:the|an?|its|our|this)\b)[\w-]+ ){{0,2}}{_KIND}")
+_RELATIVE = re.compile(rf"\b{_KIND}( (?:that|(?:to )?which) )$")
+_RELATIVE_ENDS = re.compile(rf" (?:{_DONE}|is (?:a )?party(?: to)?)\b")
+_LEADING = re.compile(r"(?i)\W*(?:(?:as )?for|with|about|re|regarding|concerning):? ")
 _IN_FILE = re.compile(r"\s*\b(?i:in|of|from|on|according to)(?: the file)? $")
 
 
@@ -110,7 +117,8 @@ def _runs(question: str) -> Iterator[Span]:
 
 def _has_capital_of_its_own(token: re.Match[str]) -> bool:
     word, before = token[0], token.string[: token.start()]
-    if not re.search(r"(?:^|[?!:]|[a-z]{5}\.)\W*$", before):
+    is_asking = before.endswith(". ") and _ASKING.fullmatch(word)
+    if not (is_asking or re.search(r"(?:^|[?!:]|[a-z]{5}\.)\W*$", before)):
         return word != word.lower()
     is_owner = _POSSESSIVE.search(word) and topics.topic(_POSSESSIVE.sub("", word))
     return bool(is_owner) or word[1:] != word[1:].lower()
@@ -122,5 +130,8 @@ def _clause(question: str, start: int, end: int) -> Span | None:
         return (lead.start(), end) if (lead := _IN_FILE.search(before)) else None
     if kind := _AFTER_KIND.search(before):
         return kind.start(1), end
-
+    if (kind := _RELATIVE.search(before)) and (verb := _RELATIVE_ENDS.match(question, end)):
+        return kind.start(1), verb.end()
+    if _LEADING.fullmatch(before) and re.match(rf"[,:].*\b{_KIND}", question[end:]):
+        return 0, end + 1
     return (start, end + 1) if _BEFORE_KIND.match(question, end) else None

@@ -94,6 +94,9 @@ HEAD_OF_A_LETTER = [
 
 SPENDING = _pattern(r"(?:paid|money|payments?) out\b|(?:debit|withdrawal|charge)s?\b|amount\W*$")
 DONE = _pattern(r"(?:\w+ed|sent|paid)(?: (?:by|on|at))?")
+POLITELY = _pattern(
+    r"^\W*(?:please )?(?:(?:can|could|would|do) you (?:please |know )?)?(?:tell me )?"
+)
 FOLLOW_UP = _pattern(r"^\W*(?:and|(?:what|how) about|(?:the )?same for|now for)\b")
 FRAGMENT = _pattern(r"(?:(?:in|for) )?\w+(?: \w+)?\?")
 OWN_QUESTION = _pattern(r"\W*(?:wh\w+|how \w+) .*\b(?:is|are|was|were|did|does|ha[sd])\b")

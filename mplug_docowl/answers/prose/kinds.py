@@ -6,7 +6,7 @@ from typing import Literal
 
 from mplug_docowl.retrieval.passages import Span
 
-Kind = Literal["date", "year", "duration", "percentage", "quantity", "name"]
+Kind = Literal["date", "year", "duration", "percentage", "quantity", "name", "law"]
 
 _MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in month_name[1:])}|Sept)\.?"
 _DAY, _YEAR = r"\d\d?(?: ?(?:st|nd|rd|th))?", r"(?:19|20)\d\d"
@@ -17,6 +17,8 @@ _COUNT = (
 _NUMBER = rf"(?:{_COUNT}(?:[ -]{_COUNT}){{0,3}}(?: \(\d{{1,4}}\))?|\(?\d(?:[\d,.]{{0,20}}\d)?\)?)"
 _NTH = r"(?:first|second|third|fourth|fifth|sixth|seventh|tenth|\d\d?(?:st|nd|rd|th))"
 _NAME_WORD = r"(?:[A-Z]\.|[A-ZÀ-Þ][\w'\u2019&-]{0,40}+(?!:))"
+_PLACE = rf"{_NAME_WORD}(?: (?:of |and )?{_NAME_WORD}){{0,3}}"
+_FOUNDED = re.compile(r"(?i)\b(?:organi[sz]ed|incorporated|existing|formed|established)\b[\w ]*$")
 _AMOUNTS = "amount|cap|cost|deposit|fee|penalty|price|rate|rent|salary"
 
 _PHRASES: dict[Kind, re.Pattern[str]] = {
@@ -38,6 +40,10 @@ _PHRASES: dict[Kind, re.Pattern[str]] = {
         re.IGNORECASE,
     ),
     "name": re.compile(rf"\b{_NAME_WORD}(?: {_NAME_WORD}){{0,8}}"),
+    "law": re.compile(
+        rf"(?i:\blaws?\b[a-z ,]{{0,40}}? (?:of|in) (?:the )?(?:(?:state|commonwealth) of )?)"
+        rf"({_PLACE})|\b({_PLACE}) law\b"
+    ),
 }
 _ASKING: dict[Kind, str] = {
     "date": r"\b(?:what|which) date\b|\bwhat (?:is|was) the (?:\w+ ){0,2}date\b",
@@ -60,7 +66,9 @@ def kind_asked(question: str) -> Kind | None:
 
 
 def phrases(kind: Kind, text: str) -> list[Span]:
-    found = [match.span() for match in _PHRASES[kind].finditer(text)]
+    found = [match.span(match.lastindex or 0) for match in _PHRASES[kind].finditer(text)]
+    if kind == "law":  # and not the one under which a party was founded
+        return [x for x in found if not _FOUNDED.search(text[max(x[0] - 80, 0) : x[0]])]
     if kind != "quantity":
         return found
     clause_numbers = [match.span() for match in re.finditer(r"(?m)^\(?\d[\d.]*\)? (?=[A-Z])", text)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from mplug_docowl.answers import topics
 from mplug_docowl.answers.confidence import Signs, ocr_doubt
 from mplug_docowl.answers.inquiry import Inquiry, by_file
-from mplug_docowl.answers.prose import enumerations, signatories
+from mplug_docowl.answers.prose import clauses, enumerations, signatories
 from mplug_docowl.answers.prose.kinds import Kind, phrases
 from mplug_docowl.answers.prose.spans import Candidate, best_span
 from mplug_docowl.answers.reply import NOT_THERE, Reply
@@ -20,7 +20,7 @@ from mplug_docowl.text_models.text_process import TextModels
 _NUM_PAGES, _NUM_RERANKED, _NUM_OPENING, _NUM_READ = 8, 12, 2, 4
 _MIN_PROSE_WORDS, _MOSTLY = 20, 0.7
 _MAX_QUESTION_CHARS = 400
-_MIN_LEAD_COVERAGE = 0.6
+_MIN_LEAD_COVERAGE, _CONVINCING = 0.6, 0.7
 _ON_TOPIC = -5  # the reranker's log-odds
 
 
@@ -28,6 +28,29 @@ _ON_TOPIC = -5  # the reranker's log-odds
 class Quote:
     reply: Reply
     items: list[tuple[str, list[Evidence]]]  # its parts if it is a list, and else itself
+
+
+async def quote(
+    inquiry: Inquiry, ranking: Ranking, question: str, kind: Kind | None, wants_list: bool
+) -> Quote | None:
+    """None leaves the question to the pixels. May raise `NoTextModel`."""
+    restated = None if wants_list else await _from_clause(inquiry, ranking, question)
+    if restated and restated.reply.confidence >= _CONVINCING:
+        return restated
+    prose = await Prose.read(inquiry, ranking, question)
+    literal = await prose.quote(question, kind, wants_list) if prose else None
+    return max(filter(None, (restated, literal)), key=lambda x: x.reply.confidence, default=None)
+
+
+async def _from_clause(inquiry: Inquiry, ranking: Ranking, question: str) -> Quote | None:
+    if ranking.num_named or not (clause := clauses.clause_asked(question)):
+        return None
+    opening = [ref for ref in inquiry.selected if ref.file == ranking.pages[0].file][:_NUM_OPENING]
+    if not (name := clauses.own_name(" ".join([(await inquiry.page(x)).text for x in opening]))):
+        return None
+    question = clause.question.format(name)
+    prose = await Prose.read(inquiry, await inquiry.rank(inquiry.selected, question), question)
+    return await prose.quote(question, clause.kind, False) if prose else None
 
 
 @dataclass

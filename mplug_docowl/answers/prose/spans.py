@@ -58,6 +58,9 @@ def best_span(
         if is_news(span) and (touched := [x for x in wanted if overlaps(x, span)]):
             if kind in ("date", "year", "duration"):
                 span = touched[0]
+            elif kind == "law":  # in capitals, only the model knows where a place's name ends
+                start, end = touched[0]
+                span = trimmed(text, (start, min(end, guess.end) if guess.end > start else end))
             elif kind and len(text[span[0] : touched[0][0]].split()) > _MAX_LEADING_WORDS:
                 span = touched[0][0], span[1]
             return span, guess.margin
