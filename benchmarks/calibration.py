@@ -17,7 +17,8 @@ from benchmarks.evalset import auroc
 from mplug_docowl.answers.confidence import WEIGHTS, Fit, Signs
 
 RIDGE, SURE = 0.5, 0.9
-_AGAINST = ("searched", "rank", "unprinted", "computed", "mixed", "ocr_doubt", *asdict(Fit()))
+_DOUBTS = ("searched", "rank", "unprinted", "computed", "mixed", "retold", "disputed", "ocr_doubt")
+_AGAINST = (*_DOUBTS, *asdict(Fit()))
 _NEUTRAL = ("bias", "spanned")
 PRIOR = np.array([0 if x in _NEUTRAL else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
 """Which way each sign should count. The fit is drawn to this, as some signs have few examples."""

@@ -69,7 +69,7 @@ class Options(BaseModel):
     """Such as de_DE. It settles 1.234 and 01/02/2024 where a document's other values do not."""
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """The BERT cross-encoder that ranks passages: a name on the hub, a folder, or none."""
-    span_model: str = "deepset/tinyroberta-squad2"
+    span_model: str = "deepset/roberta-base-squad2"
     """The BERT or RoBERTa model that finds the answer in a passage: a name, a folder, or none."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""

@@ -28,6 +28,9 @@ WEIGHTS = {
     "relevance": 1.77,
     "coverage": 3.21,
     "mixed": -0.92,
+    "retold": -1.0,
+    "seconded": 1.0,
+    "disputed": -1.0,
     "ocr_doubt": -2.56,
     "unexplained": -1.0,
     "unasked": -1.0,
@@ -73,6 +76,9 @@ class Signs(Fit):
     relevance: float = 0.0  # the reranker's for its passage, likewise
     coverage: float = 0.0  # the share of the question's topic that stands around it
     mixed: float = 0.0  # 1 if a table or a figure near that passage could say otherwise
+    retold: float = 0.0  # 1 if it read the page whole, tables too, and nothing bears it out
+    seconded: float = 0.0  # 1 if that reading gave the vision model's answer
+    disputed: float = 0.0  # 1 if it did not
     ocr_doubt: float = 0.0  # that its evidence has a misread character, from 0 to 1
     bias: float = 1.0
 

@@ -8,12 +8,16 @@ from mplug_docowl.answers import tasks, topics
 from mplug_docowl.answers.absence import is_unsaid
 from mplug_docowl.answers.bill_questions import from_bill
 from mplug_docowl.answers.confidence import Signs
+from mplug_docowl.answers.expecting import has_form
 from mplug_docowl.answers.inquiry import Inquiry, by_file
 from mplug_docowl.answers.lookup.stage import from_structure
 from mplug_docowl.answers.prose.enumerations import wants_list
 from mplug_docowl.answers.prose.kinds import kind_asked
 from mplug_docowl.answers.prose.quoting import Prose, quote
+from mplug_docowl.answers.prose.reckoning import reckoned
+from mplug_docowl.answers.prose.rereading import Reader
 from mplug_docowl.answers.reply import NOT_THERE, Reply
+from mplug_docowl.answers.second_opinion import Opinion
 from mplug_docowl.answers.seeing import from_pixels
 from mplug_docowl.documents.page import PageRef
 from mplug_docowl.protocol import Answer, Done, Request, Token, Turn, Usage
@@ -27,19 +31,24 @@ async def ask(inquiry: Inquiry) -> Done:
     subject = " ".join([*earlier[-1:] * is_follow_up, question])
     ranking = await inquiry.rank(inquiry.selected, subject)
     may_copy = inquiry.may_copy and inquiry.request.task != "find"
-    reply = None
+    reply, opinion, finding = None, None, None
     if may_copy and not inquiry.request.resume:
         reply = await _from_structure(inquiry, ranking, question)
     if may_copy and inquiry.profile.trust == "low" and not (reply or is_follow_up):
         inquiry.request = _without_history(inquiry.request)  # it would repeat its last answer
-        reply = None if inquiry.request.resume else await _from_text(inquiry, ranking, question)
-    if reply:
+        if not inquiry.request.resume:
+            reply, opinion = await _from_text(inquiry, ranking, question)
+    if not reply:
+        reply, finding = await from_pixels(inquiry, ranking, question, may_stream=not opinion)
+    if opinion:
+        reply = opinion.weighed(reply)
+    if opinion or not finding:
         inquiry.emit(Token(None, reply.text, None))
+    if finding and not reply.signs.spanned:
+        done, page, is_found = finding.done, finding.page, bool(finding.evidence and reply.text)
+    else:
         done, page = Done(reply.text, "stop", Usage()), _page_of(inquiry, reply, ranking)
         inquiry.pages_read[page], is_found = None, bool(reply.evidence)
-    else:
-        reply, finding = await from_pixels(inquiry, ranking, question)
-        done, page, is_found = finding.done, finding.page, bool(finding.evidence)
     answer = Answer(
         reply.text,
         reply.confidence,
@@ -62,6 +71,8 @@ async def _from_structure(inquiry: Inquiry, ranking: Ranking, question: str) -> 
     found = await from_structure(inquiry, ranking, question)
     if not found or (inquiry.profile.trust == "high" and found[0].basis != "computed"):
         return None
+    if found[0].basis == "quoted" and not has_form(question, found[0].answer):
+        return None
     (result, pages), file = found, ranking.pages[0].file
     inquiry.pages_read.update({PageRef(file, page.number): None for page in pages})
     evidence = [PageRef(file, cell.page).evidence(cell.box, cell.text) for cell in result.cells]
@@ -71,13 +82,23 @@ async def _from_structure(inquiry: Inquiry, ranking: Ranking, question: str) -> 
     return Reply(text, result.basis, evidence, signs, result.review, result.calculation)
 
 
-async def _from_text(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply | None:
-    if inquiry.request.task == "answer" and (reply := await from_bill(inquiry, ranking, question)):
-        return reply
+async def _from_text(
+    inquiry: Inquiry, ranking: Ranking, question: str
+) -> tuple[Reply | None, Opinion | None]:
+    """The opinion is to be weighed against the reply, or else against the pixels'."""
+    is_short, reply, opinion = inquiry.request.task == "answer", None, None
+    if is_short and (reply := await from_bill(inquiry, ranking, question)):
+        return reply, None
     with suppress(NoTextModel):
-        if reply := await _from_prose(inquiry, ranking, question):
-            return reply
-    return NOT_THERE if await is_unsaid(inquiry, ranking, question) else None
+        reader = await Reader.of(inquiry, ranking, question) if is_short else None
+        if reader and (reply := await reckoned(reader, question, inquiry.locale)):
+            return reply, None
+        reply = await _from_prose(inquiry, ranking, question)
+        if reader and (not reply or (reader.is_all and not reply.text)):
+            opinion = Opinion(question, reader, await reader.read(question))
+    if not reply and await is_unsaid(inquiry, ranking, question):
+        reply = NOT_THERE
+    return reply, opinion
 
 
 async def _from_prose(inquiry: Inquiry, ranking: Ranking, question: str) -> Reply | None:

@@ -20,8 +20,10 @@ _A_GUESS = 0.2
 _UNCITED = "this is the model's own explanation, and no passage is cited for it"
 
 
-async def from_pixels(inquiry: Inquiry, ranking: Ranking, question: str) -> tuple[Reply, Finding]:
-    finding = await _search(inquiry, ranking, question)
+async def from_pixels(
+    inquiry: Inquiry, ranking: Ranking, question: str, may_stream: bool
+) -> tuple[Reply, Finding]:
+    finding = await _search(inquiry, ranking, question, may_stream)
     page, evidence, signs = await inquiry.page(finding.page), finding.evidence, finding.signs
     is_affected = not page.unread or page.unread_share() > _SOME_LINES
     review = by_page((page.number, reason) for reason in page.review if is_affected)
@@ -49,7 +51,7 @@ def _unprinted(page: Page, question: str) -> float:
     return 1 - topics.coverage(topic, page.text) if is_judged else 0
 
 
-async def _search(inquiry: Inquiry, ranking: Ranking, question: str) -> Finding:
+async def _search(inquiry: Inquiry, ranking: Ranking, question: str, may_stream: bool) -> Finding:
     task, max_tokens = inquiry.request.task, inquiry.request.sampling.max_tokens
     profile = inquiry.profile
     if task != "explain":
@@ -58,7 +60,7 @@ async def _search(inquiry: Inquiry, ranking: Ranking, question: str) -> Finding:
         ranking = Ranking(ranking.pages[:1])
     prompt = tasks.prompt(profile, task, question, inquiry.options.exact)
     finding = await search(
-        inquiry, ranking, question, prompt, may_stream=True, max_tokens=max_tokens
+        inquiry, ranking, question, prompt, may_stream=may_stream, max_tokens=max_tokens
     )
     if task == "find" and profile.box_format:
         boxes = (

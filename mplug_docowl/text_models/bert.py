@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
-from tokenizers import Encoding, Tokenizer
+from tokenizers import ByteLevelBPETokenizer, Encoding, Tokenizer
+from tokenizers.processors import RobertaProcessing
 
 _MAX_TOKENS = 384
 _PROJECTIONS = ("query", "key", "value")
@@ -22,7 +23,7 @@ class Bert:
         weights = load_file(folder / "model.safetensors")
         self._weights = {name.removeprefix(f"{kind}."): x for name, x in weights.items()}
         self._first_position = config["pad_token_id"] + 1 if kind == "roberta" else 0
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer = _tokenizer(folder)
         self._tokenizer.encode_special_tokens = True  # a document's "[SEP]" is only text
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -70,6 +71,18 @@ class Bert:
         spread = np.sqrt(x.var(-1, keepdims=True) + self._config["layer_norm_eps"])
         scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return (x - x.mean(-1, keepdims=True)) / spread * scale + shift
+
+
+def _tokenizer(folder: Path) -> Tokenizer:
+    """RoBERTa's older checkpoints have only its vocabulary and merges."""
+    if (whole := folder / "tokenizer.json").exists():
+        return Tokenizer.from_file(str(whole))
+    parts = ByteLevelBPETokenizer(str(folder / "vocab.json"), str(folder / "merges.txt"))
+    tokenizer = Tokenizer.from_str(parts.to_str())
+    vocabulary = tokenizer.get_vocab()
+    end, start = ((token, vocabulary[token]) for token in ("</s>", "<s>"))
+    tokenizer.post_processor = RobertaProcessing(end, start, add_prefix_space=False)
+    return tokenizer
 
 
 def _gelu(x: np.ndarray) -> np.ndarray:

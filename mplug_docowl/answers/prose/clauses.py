@@ -10,6 +10,7 @@ from mplug_docowl.answers.prose.kinds import Kind
 
 _PAPERS = "agreement|contract|lease|deed|licence|license"
 _ITSELF = re.compile(rf"\bthis ({_PAPERS})\b", re.IGNORECASE)
+_PARTY = re.compile(r"\b(?:did|has|with) (?:[A-Z\d]\S* )+")
 _ANY_CLAUSE = wording.LIGHT.union(
     wording.words(
         f"{_PAPERS} nda deal arrangement mutual confidentiality non disclosure nondisclosure "
@@ -60,7 +61,7 @@ def clause_asked(question: str) -> Clause | None:
     """Not by "When does the warranty start?", which is about something in the agreement."""
     if phrasing.YES_OR_NO.match(question):
         return None
-    topic = set(wording.words(" ".join(topics.topic(question)))) - _ANY_CLAUSE
+    topic = set(wording.words(" ".join(topics.topic(_PARTY.sub("", question))))) - _ANY_CLAUSE
     for clause in _CLAUSES:
         if re.search(clause.asked_by, question, re.I) and topic <= set(wording.words(clause.words)):
             return clause

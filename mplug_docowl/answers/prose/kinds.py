@@ -41,7 +41,7 @@ _PHRASES: dict[Kind, re.Pattern[str]] = {
     ),
     "name": re.compile(rf"\b{_NAME_WORD}(?: {_NAME_WORD}){{0,8}}"),
     "law": re.compile(
-        rf"(?i:\blaws?\b[a-z ,]{{0,40}}? (?:of|in) (?:the )?(?:(?:state|commonwealth) of )?)"
+        rf"(?i:\blaws?\b(?: \([^()]{{1,120}}\))? (?:of|in force in|in effect in) (?:the )?(?:(?:state|commonwealth) of )?)"
         rf"({_PLACE})|\b({_PLACE}) law\b"
     ),
 }

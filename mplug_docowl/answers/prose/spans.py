@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mplug_docowl.answers.confidence import Signs
+from mplug_docowl.answers.expecting import has_form
 from mplug_docowl.answers.prose.kinds import Kind, overlaps, phrases
 from mplug_docowl.retrieval.passages import Passage, Span
 from mplug_docowl.retrieval.terms import terms
@@ -55,7 +56,8 @@ def best_span(
     wanted = list(filter(is_news, phrases(kind, text))) if kind else [(0, len(text))]
     for guess in guesses:
         span = whole(text, (guess.start, guess.end))
-        if is_news(span) and (touched := [x for x in wanted if overlaps(x, span)]):
+        is_fit = is_news(span) and has_form(question, text[slice(*span)])
+        if is_fit and (touched := [x for x in wanted if overlaps(x, span)]):
             if kind in ("date", "year", "duration"):
                 span = touched[0]
             elif kind == "law":  # in capitals, only the model knows where a place's name ends

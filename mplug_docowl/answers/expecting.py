@@ -1,0 +1,77 @@
+"""Whether an answer has the form that an English question asks for: a price is no date."""
+
+import re
+from calendar import day_name, month_name
+
+from mplug_docowl.answers.filling.glossary import CURRENCY_CODES
+from mplug_docowl.answers.filling.shapes import PATTERNS
+from mplug_docowl.answers.lookup import phrasing
+
+_MAX_CHARS = 300
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in month_name[1:]) + "|sept"
+_WEEKDAY = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in day_name)
+_CURRENCY = rf"[$€£¥₹]|(?<![a-z])(?-i:{CURRENCY_CODES}|RM|Rs?|kr)(?![a-z])|dollars?|euros?|pounds?"
+_N = r"\d[\d.,]{0,20}(?<![.,])"
+_UNITS = {
+    "duration": "seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|nights?|weeks?|months?|years?",
+    "weight": "[kmµ]?g|kilos?|grams?|lbs?|oz|tonnes?|tons?",
+    "size": r"[kcm]m|m[2²3³]?|sq|square|ft|feet|foot|inch(?:es)?|miles?|mi|met(?:re|er)s?|"
+    "ml|l|lit(?:re|er)s?|acres?|ha|[kmgt]b",
+}
+_FORMS = {  # the first that fits a stretch of text has it
+    "email": PATTERNS["email"].pattern,
+    "date": rf"\d{{1,4}}[./-]\d\d?[./-](?:\d{{4}}|\d\d)(?![./-]?\d)|\b(?:{_WEEKDAY})s?\b|"
+    rf"(?:\d\d?(?:st|nd|rd|th)?[ -](?:of )?)?\b(?:{_MONTH})\b\.?(?:[ ,-]{{1,2}}\d{{1,4}}\b){{0,2}}",
+    "time": r"\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d(?::\d\d)?|\b(?:noon|midday|midnight)\b",
+    "percentage": rf"{_N} ?(?:%|per ?cent)",
+    "money": rf"(?:{_CURRENCY}) ?-?{_N}|{_N} ?(?:{_CURRENCY})|\b(?:free|nil|nothing|no charge)\b",
+    **{form: rf"{_N}[ -]?(?:{units})(?!\w)" for form, units in _UNITS.items()},
+    "code": r"\b[a-z]{1,5}[-/]\d[\w/-]{0,30}",
+    "digits": r"[+(]{0,2}\d(?:[ ()-]{0,3}\d){6,14}",
+    "number": rf"{_N}|\b(?:none|zero|one|once|two|twice|three|four|five|six|seven|eight|nine|ten|"
+    r"eleven|twelve|\w{3,5}teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|dozen|half)\b",
+    "word": r"[^\W\d_]+",
+}
+_ANY_FORM = re.compile("|".join(f"(?P<{form}>{x})" for form, x in _FORMS.items()), re.IGNORECASE)
+
+_IS = r"\bwhat(?: is|['\u2019]s| was| are| were) (?:the|my|our|your|his|her|their)? ?(?:\S+ ){0,3}"
+_ENDS = r"(?: (?:for|of|on|in|per|each|to)\b|\W*$)"
+_FIGURES = "number digits"
+_EXPECTED = [
+    (re.compile(source, re.IGNORECASE), set(forms.split()))
+    for source, forms in (
+        (rf"{_IS}e-?mail(?: address)?{_ENDS}", "email"),
+        (
+            rf"{_IS}(?:tele)?phone(?: number)?{_ENDS}|\bnumber\b.*\b(?:ring|call|dial)\b",
+            "digits",
+        ),
+        (r"\b(?:what|which) time\b(?! (?:period|zone|frame|span))", "time number"),
+        (r"per ?cent|%|\b(?:rate|share|ratio|margin|discount|growth|change)s?\b", ""),
+        (r"\bhow heavy\b|\bweighs?\W*$", "weight number"),
+        (r"\bhow (?:big|large|thick|wide|tall|deep|far)\b", "size money percentage number"),
+        (r"\bhow long\b", "duration size date number word"),
+        (r"\bhow many\b", f"{_FIGURES} duration size weight percentage"),
+        (
+            rf"{_IS}(?:price|cost|rent|salary|fare|bill|budget)s?{_ENDS}|"
+            r"\b(?:what|how much) (?:do|does|did|will|would|must)\b.*\b(?:pay|cost|owe)\b",
+            f"{_FIGURES} money",
+        ),
+        (rf"{_IS}(?:fee|charge|premium|penalty)s?{_ENDS}", f"{_FIGURES} money percentage"),
+        (r"\bhow much\b", f"{_FIGURES} money percentage duration size weight"),
+        (r"^\W*(?:\w+ )?when\b|\b(?:what|which) (?:date|day)\b", "date time duration word number"),
+        (r"^\W*(?:who|whom|whose)\b", "word email"),
+        (
+            r"^\W*(?:where|which(?! (?:time|date|day|week|month|year|value|amount|figure)))\b",
+            f"{_FIGURES} word code email date duration size weight",
+        ),
+    )
+]
+"""The forms that a question takes, by the first pattern that it has. With none, it takes any."""
+
+
+def has_form(question: str, answer: str) -> bool:
+    if phrasing.YES_OR_NO.match(question):
+        return True
+    question, answer = question[:_MAX_CHARS], answer[:_MAX_CHARS]
+    wanted = next((forms for pattern, forms in _EXPECTED if pattern.search(question)), None)
+    return not wanted or any(match.lastgroup in wanted for match in _ANY_FORM.finditer(answer))

@@ -1,0 +1,45 @@
+"""Weighs a small vision model's answer against the span model's. They seldom err alike."""
+
+from dataclasses import dataclass, replace
+
+from mplug_docowl.answers.expecting import has_form
+from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.prose.enumerations import wants_list
+from mplug_docowl.answers.prose.rereading import Reader, Reading
+from mplug_docowl.answers.reply import NOT_THERE, Reply
+
+# The span model's log-odds: from where it has an answer, and under which it has surely none.
+_HAS_ONE, _HAS_NONE = 0, -4
+_SURE_OF_PIXELS = 0.9
+
+
+@dataclass(frozen=True)
+class Opinion:
+    question: str
+    reader: Reader
+    reading: Reading
+
+    def weighed(self, seen: Reply) -> Reply:
+        """`seen` may also be the vision model's opinion that there is no answer."""
+        read, margin = self.reading.reply, self.reading.margin
+        is_formed = bool(seen.text) and has_form(self.question, seen.text)
+        if is_formed and _agree(seen.text, read.text):
+            return replace(seen, signs=replace(seen.signs, seconded=1, margin=read.signs.margin))
+        is_sure = is_formed and seen.signs.probability >= _SURE_OF_PIXELS
+        if not (is_sure or self._is_to_be_worked_out()):
+            if margin > _HAS_ONE:
+                return read
+            is_doubted = margin < _HAS_NONE and seen.signs.unprinted
+            if self.reader.is_all and (is_doubted or not is_formed):
+                return replace(NOT_THERE, review=seen.review)
+        return replace(seen, signs=replace(seen.signs, disputed=1))
+
+    def _is_to_be_worked_out(self) -> bool:
+        """Then no one phrase is its answer. "Total" asks for no sum where a total is printed."""
+        operators = wording.OPERATORS.intersection(wording.words(self.question))
+        return bool(operators - set(wording.words(self.reader.text))) or wants_list(self.question)
+
+
+def _agree(a: str, b: str) -> bool:
+    shorter, longer = sorted((set(wording.words(a)), set(wording.words(b))), key=len)
+    return bool(shorter) and shorter <= longer
