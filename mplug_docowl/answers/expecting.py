@@ -50,6 +50,7 @@ _EXPECTED = [
         (r"\bhow heavy\b|\bweighs?\W*$", "weight number"),
         (r"\bhow (?:big|large|thick|wide|tall|deep|far)\b", "size money percentage number"),
         (r"\bhow long\b", "duration size date number word"),
+        (rf"{_IS}duration{_ENDS}|\bthe term of\b", "duration date time number"),
         (r"\bhow many\b", f"{_FIGURES} duration size weight percentage"),
         (
             rf"{_IS}(?:price|cost|rent|salary|fare|bill|budget)s?{_ENDS}|"

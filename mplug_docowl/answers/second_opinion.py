@@ -29,8 +29,8 @@ class Opinion:
         if not (is_sure or self._is_to_be_worked_out()):
             if margin > _HAS_ONE:
                 return read
-            is_doubted = margin < _HAS_NONE and seen.signs.unprinted
-            if self.reader.is_all and (is_doubted or not is_formed):
+            is_doubted = margin < _HAS_NONE and seen.signs.unprinted and self.reader.is_all
+            if is_doubted or not is_formed:
                 return replace(NOT_THERE, review=seen.review)
         return replace(seen, signs=replace(seen.signs, disputed=1))
 

@@ -9,7 +9,7 @@ from mplug_docowl.answers.lookup import phrasing, wording
 from mplug_docowl.answers.prose.kinds import Kind
 
 _PAPERS = "agreement|contract|lease|deed|licence|license"
-_ITSELF = re.compile(rf"\bthis ({_PAPERS})\b", re.IGNORECASE)
+_ITSELF = re.compile(rf"\bthis (?:[\w-]+ ){{0,3}}?({_PAPERS})\b", re.IGNORECASE)
 _PARTY = re.compile(r"\b(?:did|has|with) (?:[A-Z\d]\S* )+")
 _ANY_CLAUSE = wording.LIGHT.union(
     wording.words(

@@ -18,6 +18,10 @@ _NUMBER = rf"(?:{_COUNT}(?:[ -]{_COUNT}){{0,3}}(?: \(\d{{1,4}}\))?|\(?\d(?:[\d,.
 _NTH = r"(?:first|second|third|fourth|fifth|sixth|seventh|tenth|\d\d?(?:st|nd|rd|th))"
 _NAME_WORD = r"(?:[A-Z]\.|[A-ZÀ-Þ][\w'\u2019&-]{0,40}+(?!:))"
 _PLACE = rf"{_NAME_WORD}(?: (?:of |and )?{_NAME_WORD}){{0,3}}"
+_LAWS_OF = (
+    r"\blaws?\b(?: \([^()]{1,120}\))? (?:of|in force in|in effect in) "
+    r"(?:the )?(?:(?:state|commonwealth) of )?"
+)
 _FOUNDED = re.compile(r"(?i)\b(?:organi[sz]ed|incorporated|existing|formed|established)\b[\w ]*$")
 _AMOUNTS = "amount|cap|cost|deposit|fee|penalty|price|rate|rent|salary"
 
@@ -40,10 +44,7 @@ _PHRASES: dict[Kind, re.Pattern[str]] = {
         re.IGNORECASE,
     ),
     "name": re.compile(rf"\b{_NAME_WORD}(?: {_NAME_WORD}){{0,8}}"),
-    "law": re.compile(
-        rf"(?i:\blaws?\b(?: \([^()]{{1,120}}\))? (?:of|in force in|in effect in) (?:the )?(?:(?:state|commonwealth) of )?)"
-        rf"({_PLACE})|\b({_PLACE}) law\b"
-    ),
+    "law": re.compile(rf"(?i:{_LAWS_OF})({_PLACE})|\b({_PLACE}) law\b"),
 }
 _ASKING: dict[Kind, str] = {
     "date": r"\b(?:what|which) date\b|\bwhat (?:is|was) the (?:\w+ ){0,2}date\b",
