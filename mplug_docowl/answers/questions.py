@@ -44,7 +44,7 @@ async def ask(inquiry: Inquiry) -> Done:
         reply = opinion.weighed(reply)
     if opinion or not finding:
         inquiry.emit(Token(None, reply.text, None))
-    if finding and not reply.signs.spanned:
+    if finding and not (reply.signs.spanned or reply.signs.copied):
         done, page, is_found = finding.done, finding.page, bool(finding.evidence and reply.text)
     else:
         done, page = Done(reply.text, "stop", Usage()), _page_of(inquiry, reply, ranking)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.expecting import has_form
 from mplug_docowl.answers.lookup import wording
+from mplug_docowl.answers.lookup.ticks import instead_of
 from mplug_docowl.answers.prose.enumerations import wants_list
 from mplug_docowl.answers.prose.rereading import Reader, Reading
 from mplug_docowl.answers.reply import NOT_THERE, Reply
@@ -21,6 +23,14 @@ class Opinion:
 
     def weighed(self, seen: Reply) -> Reply:
         """`seen` may also be the vision model's opinion that there is no answer."""
+        reply = self._preferred(seen)
+        for ref, page in self.reader.pages.items():
+            if ticked := instead_of([page], self.question, reply.text):
+                evidence = [ref.evidence(cell.box, cell.text) for cell in ticked.cells]
+                return Reply(ticked.answer, "quoted", evidence, Signs(copied=1, unexplained=1))
+        return reply
+
+    def _preferred(self, seen: Reply) -> Reply:
         read, margin = self.reading.reply, self.reading.margin
         is_formed = bool(seen.text) and has_form(self.question, seen.text)
         if is_formed and _agree(seen.text, read.text):

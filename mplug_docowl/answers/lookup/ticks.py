@@ -47,6 +47,19 @@ def ticked(pages: Sequence[Page], question: str) -> Result | None:
     return group.chosen() if group and not group.is_yes_or_no else None
 
 
+def instead_of(pages: Sequence[Page], question: str, answer: str) -> Result | None:
+    """A model that names an empty box has found the right group, and misread its ticks."""
+    if phrasing.UNTICKED.search(question) or phrasing.AMONG_OPTIONS.search(question):
+        return None
+    named = [
+        group
+        for group in groups(pages)
+        for tick in group.ticks
+        if answer and not tick.is_ticked and tick.label.casefold() == answer.casefold()
+    ]
+    return named[0].chosen() if len(named) == 1 else None
+
+
 def whether(pages: Sequence[Page], found: Sequence[Group], subject: str) -> Result | None:
     """By a box of that name, or by the "Yes" and "No" under that title."""
     asked = set(wording.words(subject)) - _UNTELLING

@@ -1,5 +1,6 @@
 """A whole page as lines of plain text, tables and labels too, for the span model to read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from mplug_docowl.structure import Block, Box, Cell, Page, Table, Word
 _MAX_CHARS = 1100  # figures take many tokens, and the model reads 384
 _MAX_LINE_CHARS = 500
 _SHORT_CELL_WORDS = 6
+_NEW_SENTENCE = re.compile(r"[a-z]{4}\. [A-Z]")
 _WRAPPED_WORDS = 8  # a line of so many may run on into the next
 
 
@@ -38,13 +40,13 @@ class Telling:
         return "".join(part.text for part in self.parts)
 
     def printed(self, span: Span) -> tuple[Span, Box] | None:
-        """Its whole words and cells, and their box. None if it runs from one cell to another."""
+        """Its whole words, and their box. None if it runs over the end of a cell or a sentence."""
         span = whole(self.text, span)
         starts = accumulate((len(part.text) for part in self.parts), initial=0)
         placed = [((at, at + len(x.text)), x) for at, x in zip(starts, self.parts, strict=False)]
         touched = [(at, x) for at, x in placed if overlaps(at, span) and x.text != " "]
         runs = [list(run) for own, run in groupby(touched, lambda x: bool(x[1].box)) if own]
-        if len(runs) != 1:
+        if len(runs) != 1 or _NEW_SENTENCE.search(self.text, *span):
             return None
         (run,) = runs
         box = union(part.box for _, part in run if part.box)

@@ -43,7 +43,12 @@ class Grid(Rect):
             return False
         values = [slot.phrases[0] for slot in rows[0][1::2]]
         is_marked = all(x.phrases[0].is_bold for x in labels) and not any(x.is_bold for x in values)
-        return is_marked or any(_THREE_DIGITS.search(PERIOD.sub("", x.text)) for x in values)
+        return is_marked or any(_is_figure(x.text) for x in values)
+
+
+def _is_figure(text: str) -> bool:
+    """And so no heading, as a year could be."""
+    return bool(re.search(r"\d{5}", text) or _THREE_DIGITS.search(PERIOD.sub("", text)))
 
 
 def grid_of(slots: list[Slot], num_heading_rows: int) -> Grid:
