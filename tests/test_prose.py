@@ -2,6 +2,8 @@
 
 import pytest
 
+from mplug_docowl.answers.prose.clauses import clause_asked
+from mplug_docowl.answers.prose.kinds import phrases
 from mplug_docowl.protocol import Request, Turn
 from mplug_docowl.session import local_file
 from tests.pages import digital, pdf, words
@@ -93,11 +95,36 @@ def ask(session, path, question, **request):
             2,
         ),
         ("Under which country's laws are disputes decided?", "Northern Ireland", 3),
+        ("Applicable law for our contract?", "Northern Ireland", 3),
+        ("How long is the deal good for?", "five (5) years", 1),
+        ("Tell me the yearly rent.", "£18,400", 1),
     ],
 )
 def test_the_whole_phrase_or_list_is_quoted(session, lease, question, expected, number):
     answer = ask(session, lease, question)
     assert (answer.answer, answer.basis, answer.page) == (expected, "quoted", number)
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [
+        ("Whose laws control the NDA?", "law"),
+        ("What law did Elm Ltd agree would govern it?", "law"),
+        ("Start date of the contract", "date"),
+        ("For how many years is the lease in force?", "duration"),
+        ("When does the warranty start?", None),
+        ("Which law governs the ship charter?", None),
+        ("How long is the notice period?", None),
+        ("Is the lease subject to a law?", None),
+    ],
+)
+def test_only_a_question_about_the_agreement_itself_is_restated(question, kind):
+    assert getattr(clause_asked(question), "kind", None) == kind
+
+
+def test_the_law_that_founded_a_party_governs_nothing():
+    text = "Elm is organized under the laws of Ohio. The laws of the State of New York apply."
+    assert [text[slice(*span)] for span in phrases("law", text)] == ["New York"]
 
 
 def test_a_count_is_no_percentage(session, lease):

@@ -36,6 +36,7 @@ _ANY_FORM = re.compile("|".join(f"(?P<{form}>{x})" for form, x in _FORMS.items()
 
 _IS = r"\bwhat(?: is|['\u2019]s| was| are| were) (?:the|my|our|your|his|her|their)? ?(?:\S+ ){0,3}"
 _ENDS = r"(?: (?:for|of|on|in|per|each|to)\b|\W*$)"
+_WHAT_DO = r"\b(?:what|how much) (?:do|does|did|will|would|must)\b"
 _FIGURES = "number digits"
 _EXPECTED = [
     (re.compile(source, re.IGNORECASE), set(forms.split()))
@@ -46,10 +47,7 @@ _EXPECTED = [
             "digits",
         ),
         (r"\b(?:what|which) time\b(?! (?:period|zone|frame|span))", "time number"),
-        (
-            r"\b(?:what|how much) (?:do|does|did|will|would|must)\b.*\b(?:pay|cost|owe)\b(?!.*(?:%|per ?cent))",
-            f"{_FIGURES} money",
-        ),
+        (rf"{_WHAT_DO}.*\b(?:pay|cost|owe)\b(?!.*(?:%|per ?cent))", f"{_FIGURES} money"),
         (r"per ?cent|%|\b(?:rate|share|ratio|margin|discount|growth|change)s?\b", ""),
         (r"\bhow heavy\b|\bweighs?\W*$", "weight number"),
         (r"\bhow (?:big|large|thick|wide|tall|deep|far)\b", "size money percentage number"),
