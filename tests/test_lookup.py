@@ -183,6 +183,26 @@ def test_a_year_that_only_the_prose_has_is_left_to_the_model():
     assert ask(page, "How much barley was there in 2016?") is None
 
 
+def test_a_part_is_a_share_of_the_grand_total_and_not_of_its_own_years():
+    rows = """
+|2025|2024
+Total Fruit|60|50
+Apples|60|50
+Total Grain|140|90
+Oats|140|90
+Total sales|200|140
+"""
+    result = ask(page_of("Sales", rows), "What share of total sales was Fruit in 2025?")
+    assert result.calculation == "60 / 200 = 30%"
+
+
+def test_a_difference_that_belies_its_question_is_marked():
+    page = page_of("Sales", "\n|2025|2024\nApples|60|50\nOats|140|90\nRye|5|7\n")
+    assert not ask(page, "How much higher was Oats than Apples in 2025?").review
+    result = ask(page, "How much higher was Apples than Oats in 2025?")
+    assert (result.answer, len(result.review)) == ("-80", 1)
+
+
 def test_a_guess_is_marked():
     latest = ask(harvest, "What was the rye harvest?")
     assert latest.answer == "640" and latest.review

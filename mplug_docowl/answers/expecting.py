@@ -63,6 +63,7 @@ _EXPECTED = [
         (rf"{_IS}(?:fee|charge|premium|penalty)s?{_ENDS}", f"{_FIGURES} money percentage"),
         (r"\bhow much\b", f"{_FIGURES} money percentage duration size weight"),
         (r"^\W*(?:\w+ )?when\b|\b(?:what|which) (?:date|day)\b", "date time duration word number"),
+        (rf"{_IS}date{_ENDS}(?!.*\btime\b)", f"{_FIGURES} date duration word"),
         (r"^\W*(?:who|whom|whose)\b", "word email"),
         (
             r"^\W*(?:where|which(?! (?:time|date|day|week|month|year|value|amount|figure)))\b",

@@ -96,6 +96,7 @@ async def _from_text(
         reply = await _from_prose(inquiry, ranking, question)
         if reader and (not reply or (reader.is_all and not reply.text)):
             opinion = Opinion(question, reader, await reader.read(question))
+            inquiry.pages_read.update(dict.fromkeys(reader.pages))
     if not reply and await is_unsaid(inquiry, ranking, question):
         reply = NOT_THERE
     return reply, opinion

@@ -10,8 +10,9 @@ from mplug_docowl.answers.prose.enumerations import wants_list
 from mplug_docowl.answers.prose.rereading import Reader, Reading
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 
-# The span model's log-odds: from where it has an answer, and under which it has surely none.
-_HAS_ONE, _HAS_NONE = 0, -4
+# The span model's log-odds: from where it has an answer, or one with none of the question's
+# words around it, and under which it has none.
+_HAS_ONE, _SURELY_HAS_ONE, _HAS_NONE = 0, 4, -4
 _SURE_OF_PIXELS = 0.9
 
 
@@ -33,14 +34,16 @@ class Opinion:
     def _preferred(self, seen: Reply) -> Reply:
         read, margin = self.reading.reply, self.reading.margin
         is_formed = bool(seen.text) and has_form(self.question, seen.text)
-        if is_formed and _agree(seen.text, read.text):
+        unprinted = seen.signs.unprinted
+        is_baseless = unprinted == 1 and margin < _HAS_NONE
+        if is_formed and not is_baseless and _agree(seen.text, read.text):
             return replace(seen, signs=replace(seen.signs, seconded=1, margin=read.signs.margin))
         is_sure = is_formed and seen.signs.probability >= _SURE_OF_PIXELS
         if not (is_sure or self._is_to_be_worked_out()):
-            if margin > _HAS_ONE:
+            if margin > (_HAS_ONE if seen.text or read.signs.coverage else _SURELY_HAS_ONE):
                 return read
-            is_doubted = margin < _HAS_NONE and seen.signs.unprinted and self.reader.is_all
-            if is_doubted or not is_formed:
+            is_doubted = unprinted == 1 or (unprinted and margin < _HAS_NONE)
+            if (is_doubted and self.reader.is_all) or not is_formed:
                 return replace(NOT_THERE, review=seen.review)
         return replace(seen, signs=replace(seen.signs, disputed=1))
 

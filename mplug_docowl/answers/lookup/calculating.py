@@ -110,7 +110,8 @@ def share(matcher: Matcher, selection: Selection) -> Result | None:
     if len(names) == 1 or _are_added(matcher, names):
         if selection.facts.caption & wording.SHARE:
             return None
-        parts, wholes = selection.cells, _whole(names, selection.fixed[0], following)
+        parts = selection.cells
+        wholes = _whole(names, selection.fixed[0], following) or _grand_total(selection)
     elif len(values := values_of(selection, selection.cells)) == 2:
         is_whole_first = abs(values[0]) > abs(values[1])
         if phrasing.AS_A_SHARE.search(matcher.question.text):  # this one may be over 100%
@@ -135,7 +136,7 @@ def _are_added(matcher: Matcher, names: list[Name]) -> bool:
 
 def _whole(parts: list[Name], line: Name, following: list[str]) -> list[Cell]:
     """The printed total, or the cells that make one. "Of Sales" means along that row."""
-    is_along = any(x in parts[0].own - line.terms for x in following[:1])
+    is_along = any(x in parts[0].own - line.terms - wording.TOTAL for x in following[:1])
     if len(parts) == 1 and is_along:
         line, parts = parts[0], [line]
     cells = {
@@ -148,6 +149,14 @@ def _whole(parts: list[Name], line: Name, following: list[str]) -> list[Cell]:
     if len(totals) > 1 or len(groups) > 1 or set(parts) & set(totals) or len(cells) < 2:
         return []
     return [cells[name] for name in totals or cells]
+
+
+def _grand_total(selection: Selection) -> list[Cell]:
+    """Of several totals, the last, if the others add up to it."""
+    totals = [cell for name, cell in selection.fixed[0].cells.items() if name.is_total]
+    values = values_of(selection, totals)
+    is_grand = len(values) > 2 and abs(sum(values[:-1]) - values[-1]) <= len(values)  # as rounded
+    return totals[-1:] if is_grand and totals[-1] not in selection.cells else []
 
 
 def aggregate(matcher: Matcher, selection: Selection) -> Result | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from mplug_docowl.answers.lookup import calculating, comparing, wording
+from mplug_docowl.answers.lookup import calculating, comparing, phrasing, wording
 from mplug_docowl.answers.lookup.asking import Result
 from mplug_docowl.answers.lookup.cells import copy
 from mplug_docowl.answers.lookup.decimals import doubts
@@ -40,8 +40,10 @@ _MAX_TABLES = 4
 _CLOSE = 0.12  # in score, within which another reading is as good
 _FAR = 1.5
 _UNASKED_PERCENT, _IMPLIED_TOTAL, _PER_OPERAND, _LAST_RESORT = 0.4, 0.3, 0.15, 3
+_BELIED = 0.6
 _COUNTED = 0.3  # for a column of the very things that "how many" asks about
 _SEVERAL_FIT = "the question fits more than one period or section of the table"
+_REVERSED = "the figures stand the other way round from what the question says"
 _TIED = "the question could also mean other cells of the table"
 
 
@@ -90,11 +92,14 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
     rivalry = rivals and (_TIED if is_tied else _SEVERAL_FIT)
     reasons = best.selection.doubt, rivalry, unmatched(matcher, best.stray)
     review = [reason for reason in reasons if reason]
+    review += [_REVERSED] * _is_belied(matcher, best.result)
     if best.result.basis == "computed":
         review += doubts(best.result.cells, best.selection.facts.notation)
     others = (x.score for x in readings if _disagree(x, best))
     lead = best.score - max(others, default=-math.inf)
     fit = fit_of(matcher, best.selection, best.operators, lead)
+    if is_tied and fit.gathered and fit.unasked == 1:
+        return None  # nothing says which column to take
     return replace(best.result, review=review, fit=fit)
 
 
@@ -123,7 +128,14 @@ def _readings(matcher: Matcher, selection: Selection) -> Iterator[_Reading]:
             continue
         score = matcher.fit(selection.names, selection.tables, words)
         score += _prior(matcher, selection, operation)
+        score -= _BELIED * _is_belied(matcher, result)
         yield _Reading(selection, replace(result, is_whole=not stray), score, words, stray)
+
+
+def _is_belied(matcher: Matcher, result: Result) -> bool:
+    """Whoever asks by how much one thing exceeds another knows that it does."""
+    is_taken_for_granted = phrasing.BY_HOW_MUCH.search(matcher.question.text)
+    return bool(is_taken_for_granted) and result.basis == "computed" and result.answer[0] == "-"
 
 
 def _is_robust(selection: Selection, result: Result) -> bool:

@@ -110,6 +110,7 @@ YES_OR_NO = _pattern(
 ASKS_WHICH = _pattern(r"\W*(?:which|what)\b")
 NEVER_A_FIGURE = _pattern(r"\b(?:which|who|where)\b")
 AS_A_SHARE = _pattern(r"\bas an? (?:percent\w*|share|proportion|fraction|%) of\b")
+BY_HOW_MUCH = _pattern(r"\bhow (?:much|many|far)\b(?!.* or ).*\b(?:than|exceed\w*|ahead of)\b")
 HAVING = _pattern(r"\b(?:with|whose|that ha[sd])\b")
 RELATIVE = _pattern(r"\bby what percent|\bpercent(?:age)? (?:change|increase|decrease|growth)")
 OPTIONS = _pattern(r"[:,] (?:or )?| or |\?")

@@ -55,7 +55,6 @@ class Reader:
             is_all = len(best) == len(parts) and len(pages) == len(inquiry.selected)
             return [parts[number] for number in best], is_all
 
-        inquiry.pages_read.update(dict.fromkeys(pages))
         return cls(inquiry.resources.text_models, pages, text, *await asyncio.to_thread(chosen))
 
     async def read(self, question: str) -> Reading:
