@@ -3,6 +3,7 @@
 import pytest
 
 from mplug_docowl.answers.prose.clauses import clause_asked
+from mplug_docowl.answers.prose.enumerations import wants_list
 from mplug_docowl.answers.prose.kinds import phrases
 from mplug_docowl.protocol import Request, Turn
 from mplug_docowl.session import local_file
@@ -120,6 +121,11 @@ def test_the_whole_phrase_or_list_is_quoted(session, lease, question, expected, 
 )
 def test_only_a_question_about_the_agreement_itself_is_restated(question, kind):
     assert getattr(clause_asked(question), "kind", None) == kind
+
+
+def test_a_verb_that_ends_in_s_asks_for_no_list():
+    assert wants_list("What side effects does it have?")
+    assert not any(map(wants_list, ["Which law governs the lease?", "What law applies?"]))
 
 
 def test_the_law_that_founded_a_party_governs_nothing():

@@ -38,13 +38,14 @@ class Opinion:
         is_baseless = unprinted == 1 and margin < _HAS_NONE
         if is_formed and not is_baseless and _agree(seen.text, read.text):
             return replace(seen, signs=replace(seen.signs, seconded=1, margin=read.signs.margin))
-        is_sure = is_formed and seen.signs.probability >= _SURE_OF_PIXELS
-        if not (is_sure or self._is_to_be_worked_out()):
-            if margin > (_HAS_ONE if seen.text or read.signs.coverage else _SURELY_HAS_ONE):
-                return read
-            is_doubted = unprinted == 1 or (unprinted and margin < _HAS_NONE)
-            if (is_doubted and self.reader.is_all) or not is_formed:
-                return replace(NOT_THERE, review=seen.review)
+        is_open = not is_formed or seen.signs.probability < _SURE_OF_PIXELS
+        is_a_phrase = not self._is_to_be_worked_out()
+        least = _HAS_ONE if seen.text or read.signs.coverage else _SURELY_HAS_ONE
+        if is_open and is_a_phrase and margin > least:
+            return read
+        is_doubted = unprinted == 1 or (unprinted and is_a_phrase and margin < _HAS_NONE)
+        if (is_open and is_doubted and self.reader.is_all) or (is_a_phrase and not is_formed):
+            return replace(NOT_THERE, review=seen.review)
         return replace(seen, signs=replace(seen.signs, disputed=1))
 
     def _is_to_be_worked_out(self) -> bool:

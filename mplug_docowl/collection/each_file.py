@@ -79,7 +79,8 @@ async def _row(poll: Poll, entry: Entry, question: str) -> FileAnswer:
     if entry.status == "completed":
         found = await poll.ask(entry, [question])
     else:
-        found = replace(NOTHING, review=[entry.error or "it has not been indexed"])
+        reason = entry.error.removeprefix(f"{entry.name}: ") or "it has not been indexed"
+        found = replace(NOTHING, review=[reason])
     return FileAnswer(
         entry.id,
         entry.name,

@@ -12,9 +12,11 @@ from mplug_docowl.protocol import Evidence
 from mplug_docowl.retrieval.passages import Passage, Span
 from mplug_docowl.structure import Block, Page
 
+_PLURAL = r"(?!is\b|was\b|does\b|has\b)\w+[^\Wsu]s\b"
+_AFTER_A_VERB = r" (?:the|this|an?|my|our|your|its?|us|me|to|here)\b|\W*$"  # "law governs the"
 _ASKED = re.compile(
     r"\W*(?:list|name (?:all|the)|(?:what|which|who) (?:are|were)|"
-    r"(?:what|which) (?:\w+ )?(?!is\b|was\b|does\b|has\b)\w+[^\Wsu]s|"
+    rf"(?:what|which) (?:{_PLURAL}|\w+ {_PLURAL}(?!{_AFTER_A_VERB}))|"
     r"what do(?:es)? .{1,60} (?:include|cover|comprise|consist of))\b",
     re.IGNORECASE,
 )
