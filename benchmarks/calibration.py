@@ -38,12 +38,16 @@ def recorded_signs() -> Iterator[dict[float, dict[str, float]]]:
 
 
 def fit(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Logistic regression by Newton's method."""
-    weights = np.zeros(x.shape[1])
-    for _ in range(25):
-        p = 1 / (1 + np.exp(-x @ weights))
-        curvature = (x.T * p * (1 - p)) @ x + RIDGE * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, x.T @ (p - y) + RIDGE * (weights - PRIOR))
+    """Logistic regression by Newton's method. A sign that would count the wrong way gets 0."""
+    weights, kept = np.zeros(x.shape[1]), np.ones(x.shape[1], bool)
+    for step in range(50):
+        if step >= 10:
+            kept &= weights * PRIOR >= 0
+            weights *= kept
+        p, some = 1 / (1 + np.exp(-x @ weights)), x[:, kept]
+        curvature = (some.T * p * (1 - p)) @ some + RIDGE * np.eye(kept.sum())
+        slope = some.T @ (p - y) + RIDGE * (weights - PRIOR)[kept]
+        weights[kept] -= np.linalg.solve(curvature, slope)
     return weights
 
 

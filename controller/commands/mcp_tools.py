@@ -1,6 +1,7 @@
 """The tools of `docowl mcp`. Their docstrings are what a client's model reads."""
 
 import asyncio
+import logging
 import os
 import threading
 from collections.abc import Callable
@@ -37,6 +38,7 @@ class Tools:
     async def serve(self) -> None:
         """While it runs, the SDK sends whatever else is printed to standard error."""
         instructions = f"Reads the documents in {self._listed}. Use search to find their paths."
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # the SDK would show its every step
         server = MCPServer("docowl", instructions=instructions, version=__version__)
         hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
         for tool in (self.ask, self.extract, self.parse, self.search):

@@ -12,37 +12,36 @@ from mplug_docowl.protocol import Evidence, Token
 from mplug_docowl.structure import Page
 
 WEIGHTS = {
-    "bias": -1.32,
-    "probability": 2.51,
-    "found": 0.09,
-    "searched": -0.67,
-    "rank": -0.32,
-    "closeness": 2.26,
-    "unprinted": -0.68,
-    "copied": 4.2,
-    "clear": 1.46,
-    "checked": 1.47,
-    "computed": -0.18,
-    "spanned": -0.18,
-    "margin": 2.26,
-    "relevance": 1.77,
-    "coverage": 3.21,
-    "mixed": -0.92,
-    "retold": -1.0,
-    "seconded": 1.0,
-    "disputed": -1.0,
-    "ocr_doubt": -2.56,
-    "unexplained": -1.0,
-    "unasked": -1.0,
-    "rivalled": -1.0,
-    "gathered": -1.0,
-    "irregular": -1.0,
+    "bias": -0.53,
+    "probability": 2.07,
+    "found": 0.38,
+    "searched": -1.32,
+    "rank": -0.34,
+    "closeness": 1.5,
+    "unprinted": 0.0,
+    "copied": 3.41,
+    "clear": 1.51,
+    "checked": 1.46,
+    "computed": -0.31,
+    "spanned": -0.14,
+    "margin": 2.56,
+    "relevance": 0.96,
+    "coverage": 1.73,
+    "mixed": -0.22,
+    "retold": -0.07,
+    "disputed": -2.2,
+    "ocr_doubt": -2.13,
+    "unexplained": -1.66,
+    "unasked": -1.18,
+    "rivalled": -0.98,
+    "gathered": 0.0,
+    "irregular": -0.61,
 }
 # For a model that gives none: low enough that only an answer on the page ends a search.
 _UNKNOWN_PROBABILITY = 1 / 3
 _MOST_IF_FLAGGED = 0.85
 _LOG_ODDS_SCALE = 10
-_WEIGHT_OF_LETTERS = 0.1
+_WEIGHT_OF_LETTERS, _MISREAD_THOUGH_SURE = 0.1, 0.002
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +76,7 @@ class Signs(Fit):
     coverage: float = 0.0  # the share of the question's topic that stands around it
     mixed: float = 0.0  # 1 if a table or a figure near that passage could say otherwise
     retold: float = 0.0  # 1 if it read the page whole, tables too, and nothing bears it out
-    seconded: float = 0.0  # 1 if that reading gave the vision model's answer
-    disputed: float = 0.0  # 1 if it did not
+    disputed: float = 0.0  # 1 if that reading differs from the vision model's answer
     ocr_doubt: float = 0.0  # that its evidence has a misread character, from 0 to 1
     bias: float = 1.0
 
@@ -114,7 +112,7 @@ def ocr_doubt(pages: Iterable[Page], evidence: Sequence[Evidence]) -> float:
         for word in (word for row in page.rows for line in row for word in line.words):
             if word.confidence < 1 and any(area.holds(Rect(*word.box)) for area in areas):
                 weight = 1 if any(map(str.isdigit, word.text)) else _WEIGHT_OF_LETTERS
-                misread += weight * (1 - word.confidence) * len(word.text)
+                misread += (weight * (1 - word.confidence) + _MISREAD_THOUGH_SURE) * len(word.text)
     return math.sqrt(min(misread, 1))
 
 

@@ -37,7 +37,7 @@ class Opinion:
         unprinted = seen.signs.unprinted
         is_baseless = unprinted == 1 and margin < _HAS_NONE
         if is_formed and not is_baseless and _agree(seen.text, read.text):
-            return replace(seen, signs=replace(seen.signs, seconded=1, margin=read.signs.margin))
+            return replace(seen, signs=replace(seen.signs, margin=read.signs.margin))
         is_open = not is_formed or seen.signs.probability < _SURE_OF_PIXELS
         is_a_phrase = not self._is_to_be_worked_out()
         least = _HAS_ONE if seen.text or read.signs.coverage else _SURELY_HAS_ONE

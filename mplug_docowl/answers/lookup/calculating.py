@@ -167,7 +167,7 @@ def aggregate(matcher: Matcher, selection: Selection) -> Result | None:
     cells = [cell for cell in selection.cells if not NO_VALUE.fullmatch(cell.text)]
     if len(values := values_of(selection, cells)) < 2:
         return None
-    unit = "%" if all("%" in cell.text for cell in cells) else ""
+    unit = "%" * (PERCENTAGE in selection.names or all("%" in cell.text for cell in cells))
     total = sum(values, Decimal())
     if spare & wording.RANGE:
         working = f"{operand(max(values))} - {operand(min(values))}"
