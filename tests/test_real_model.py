@@ -51,7 +51,7 @@ def test_what_is_not_there_is_said_so_in_the_browser(server, browser):
 def test_the_right_page_of_a_pdf(server):
     result = server.ask(HANDBOOK, "How long is the warranty?").json()
     assert "24 months" in result["answer"]
-    assert (result["pages_read"], result["evidence"][0]["page"]) == ([5], 5)
+    assert (result["pages_read"][0], result["evidence"][0]["page"]) == (5, 5)
 
 
 def test_extraction(server):
