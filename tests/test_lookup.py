@@ -368,6 +368,19 @@ def test_a_ledgers_entries_are_picked_by_their_values_and_added_up(question, ans
     assert (result.answer if result else "") == answer
 
 
+def test_each_box_of_a_form_holds_its_own_label():
+    def draw(canvas):
+        fields = [("Hirer", "M. Quill"), ("Second driver", "T. Reed"), ("Licence", "DX5592")]
+        fields += [("Vehicle", "Small van"), ("Registration", "QPL482"), ("Fuel", "Diesel")]
+        for number, (label, value) in enumerate(fields):
+            x, y = 60 + 160 * (number % 3), 100 + 40 * (number // 3)
+            canvas.rect(x, 792 - y - 40, 160, 40)
+            canvas.put(x + 5, y + 12, label, 7)
+            canvas.put(x + 5, y + 28, value)
+
+    assert ask(digital(pdf(draw)), "Who is the second driver?").answer == "T. Reed"
+
+
 def test_a_blank_field_is_not_there():
     assert ask(form(*CREDIT_NOTE), "What is the cost centre?").basis == "none"
 

@@ -122,6 +122,10 @@ def test_a_cell_is_told_with_its_heading_and_only_the_cell_is_copied():
         ("Which gate do I leave from?", "112", "17:15"),
         ("Until when is it valid?", "the end of May", "HT-104"),
         ("How many guests are there?", "four", "£4.00"),
+        ("What was the date of the last visit?", "22.09.2026", "Kitchen"),
+        ("When is it payable?", "on receipt", "direct debit"),
+        ("What is the VAT number?", "GB 123 4567 89", "6 540.00"),
+        ("What is the book called?", "Moss", "48.00"),
         ("Who signed?", "J. Amari", "12.50"),
     ],
 )

@@ -13,7 +13,8 @@ from mplug_docowl.answers.reply import NOT_THERE, Reply
 # The span model's log-odds: from where it has an answer, or one with none of the question's
 # words around it, and under which it has none.
 _HAS_ONE, _SURELY_HAS_ONE, _HAS_NONE = 0, 4, -4
-_SURE_OF_PIXELS = 0.9
+_SURE_OF_PIXELS, _A_GUESS = 0.9, 0.4
+_DISPUTED = "this is the model's own reading, and the page's text does not bear it out"
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,13 @@ class Opinion:
         least = _HAS_ONE if seen.text or read.signs.coverage else _SURELY_HAS_ONE
         if is_open and is_a_phrase and margin > least:
             return read
+        signs = replace(seen.signs, disputed=1, flagged=1)
         is_doubted = unprinted == 1 or (unprinted and is_a_phrase and margin < _HAS_NONE)
+        is_doubted = is_doubted or (is_a_phrase and signs.confidence < _A_GUESS)
         if (is_open and is_doubted and self.reader.is_all) or (is_a_phrase and not is_formed):
-            return replace(NOT_THERE, review=seen.review)
-        return replace(seen, signs=replace(seen.signs, disputed=1))
+            guess = f'the model\'s guess, "{seen.text}", is not borne out by the page'
+            return replace(NOT_THERE, review=seen.review + [guess] * is_formed)
+        return replace(seen, signs=signs, review=seen.review + [_DISPUTED] * bool(seen.text))
 
     def _is_to_be_worked_out(self) -> bool:
         """Then no one phrase is its answer. "Total" asks for no sum where a total is printed."""

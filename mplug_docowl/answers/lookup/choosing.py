@@ -40,7 +40,7 @@ _MAX_TABLES = 4
 _CLOSE = 0.12  # in score, within which another reading is as good
 _FAR = 1.5
 _UNASKED_PERCENT, _IMPLIED_TOTAL, _PER_OPERAND, _LAST_RESORT = 0.4, 0.3, 0.15, 3
-_BELIED = 0.6
+_BELIED, _MOST_UNEXPLAINED = 0.6, 0.65
 _COUNTED = 0.3  # for a column of the very things that "how many" asks about
 _SEVERAL_FIT = "the question fits more than one period or section of the table"
 _REVERSED = "the figures stand the other way round from what the question says"
@@ -98,7 +98,7 @@ def best_result(matcher: Matcher, found: list[Selection]) -> Result | None:
     others = (x.score for x in readings if _disagree(x, best))
     lead = best.score - max(others, default=-math.inf)
     fit = fit_of(matcher, best.selection, best.operators, lead)
-    if is_tied and fit.gathered and fit.unasked == 1:
+    if fit.unasked == 1 and (fit.unexplained > _MOST_UNEXPLAINED or (is_tied and fit.gathered)):
         return None  # nothing says which column to take
     return replace(best.result, review=review, fit=fit)
 

@@ -25,7 +25,7 @@ from mplug_docowl.documents.parsing import assemble
 from mplug_docowl.retrieval.ranking import Ranking
 from mplug_docowl.structure import Page, Table
 
-_PAGES_TRIED, _MAX_PAGES = 2, 30
+_PAGES_TRIED, _MAX_PAGES, _FEW_CELLS = 2, 30, 12
 _MAX_QUESTION_CHARS, _MAX_CELLS, _MAX_CONTEXT_CHARS = 300, 20_000, 300
 
 
@@ -112,6 +112,8 @@ def _tables(pages: Sequence[Page], locale: str | None, question: Question) -> li
 def _is_form(table: Table, labels: set[str]) -> bool:
     """Its third column has labels again, so a row's cells have nothing to do with each other."""
     third = {cell.text.rstrip(":") for cell in table.cells if cell.column == 2}
+    if all(any(cell.text.startswith(f"{x} ") for x in labels) for cell in table.cells[:_FEW_CELLS]):
+        return True  # each box holds its own label
     return not table.num_heading_rows and bool(third) and third <= labels
 
 

@@ -10,11 +10,17 @@ from mplug_docowl.answers.prose.kinds import Kind
 
 _PAPERS = "agreement|contract|lease|deed|licence|license"
 _ITSELF = re.compile(rf"\bthis (?:[\w-]+ ){{0,3}}?({_PAPERS})\b", re.IGNORECASE)
-_PARTY = re.compile(r"\b(?:did|has|with) (?:[A-Z\d]\S* )+")
+_OWN_NAMES = f"{_PAPERS}|nda|deal|arrangement|non-?disclosure"
+_PARTY = re.compile(r"\b(?:did|has|with|for) (?:[A-Z\d]\S*(?: |$))+")
+# What else a question that names the agreement could be about.
+_THING = re.compile(
+    rf"(?i)\b(?:the|an?|our|my|its|their|does|do|of|for) "
+    rf"((?:(?!(?:{_OWN_NAMES})\b)[a-z-]+ ?){{1,2}})"
+)
 _ANY_CLAUSE = wording.LIGHT.union(
     wording.words(
-        f"{_PAPERS} nda deal arrangement mutual confidentiality non disclosure nondisclosure "
-        "parties party agree signed chosen used clause"
+        f"{_OWN_NAMES} nondisclosure mutual confidentiality parties party agree signed chosen "
+        "used clause"
     )
 )
 
@@ -31,28 +37,29 @@ _CLAUSES = (
     Clause(
         "What is the state or country whose law governs the {}?",
         "law",
-        r"\b(?:laws?|governing|legal system)\b|\bjurisdiction\b.*\b(?:govern|appl)",
+        r"\b(?:laws?|govern(?:ing|ed)|jurisdiction|legal system)\b|\bstate\b.*\b(?:appl|under)",
         "law jurisdiction govern apply applicable control construed interpreted subject choice "
-        "choose state country legal system dispute decided fall",
+        "choose state country legal system dispute decided fall court rules",
     ),
     Clause(
         "What is the date on which the {} takes effect?",
         "date",
-        r"(?=.*\b(?:when|date|day)\b).*\b(?:effect|start|begin|began|commenc|force|operative)",
+        r"(?=.*\b(?:when|date|day)\b).*\b(?:effect|start|begin|began|commenc|force|operative|kick)",
         "date day effect effective start begin began commence commencement force operative become "
-        "became enter",
+        "became enter kick",
     ),
     Clause(
         "What is the date on which the {} is made and entered into?",
         "date",
-        r"(?=.*\b(?:when|date)\b).*\b(?:made|entered|dated|concluded)\b",
+        r"\bdate of\b|(?=.*\b(?:when|date)\b).*\b(?:made|enter|dated|concluded)",
         "date entered concluded",
     ),
     Clause(
         "What is the length of the {}'s term?",
         "duration",
         r"\b(?:how long|how many (?:years|months)|duration|term|length)\b",
-        "years months duration term length last run valid force effect remain stay continue good",
+        "years months duration term length last run valid force effect remain stay continue good "
+        "time expire",
     ),
 )
 
@@ -61,7 +68,10 @@ def clause_asked(question: str) -> Clause | None:
     """Not by "When does the warranty start?", which is about something in the agreement."""
     if phrasing.YES_OR_NO.match(question):
         return None
-    topic = set(wording.words(" ".join(topics.topic(_PARTY.sub("", question))))) - _ANY_CLAUSE
+    question = _PARTY.sub("", question)
+    is_of_itself = re.search(rf"(?i)\b(?:{_OWN_NAMES})\b", question)
+    things = " ".join(_THING.findall(question)) if is_of_itself else question
+    topic = set(wording.words(" ".join(topics.topic(things)))) - _ANY_CLAUSE
     for clause in _CLAUSES:
         if re.search(clause.asked_by, question, re.I) and topic <= set(wording.words(clause.words)):
             return clause

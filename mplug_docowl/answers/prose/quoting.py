@@ -20,7 +20,7 @@ from mplug_docowl.text_models.text_process import TextModels
 _NUM_PAGES, _NUM_RERANKED, _NUM_OPENING, _NUM_READ = 8, 12, 2, 4
 _MIN_PROSE_WORDS, _MOSTLY = 20, 0.7
 _MAX_QUESTION_CHARS = 400
-_MIN_LEAD_COVERAGE, _CONVINCING = 0.6, 0.7
+_MIN_LEAD_COVERAGE, _CONVINCING = 0.6, 0.5
 _ON_TOPIC = -5  # the reranker's log-odds
 
 
@@ -34,7 +34,7 @@ async def quote(
     inquiry: Inquiry, ranking: Ranking, question: str, kind: Kind | None, wants_list: bool
 ) -> Quote | None:
     """None leaves the question to the pixels. May raise `NoTextModel`."""
-    restated = None if wants_list else await _from_clause(inquiry, ranking, question)
+    restated = await _from_clause(inquiry, ranking, question)
     if restated and restated.reply.confidence >= _CONVINCING:
         return restated
     prose = await Prose.read(inquiry, ranking, question)

@@ -96,7 +96,9 @@ class Labeller:
         rows = grid.by_row()
         headings, body = rows[: grid.num_heading_rows], rows[grid.num_heading_rows :]
         pairs: list[tuple[Slot, Slot]] = []
-        if len(headings) == len(body) == 1:
+        if all(len(x.phrases) > 1 and _is_set_apart(*x.phrases[:2]) for x in grid.slots):
+            body = rows
+        elif len(headings) == len(body) == 1:
             cells = {slot.columns.start: slot for slot in body[0]}
             pairs = [(x, cells[x.columns.start]) for x in headings[0] if x.columns.start in cells]
         elif grid.is_form():
