@@ -145,6 +145,13 @@ def test_look_alike_numbers_and_sums_are_told_apart():
     assert [place.text for place in fill.supports["/vat"].evidence] == ["40.00"]
 
 
+def test_an_amount_of_tax_is_no_tax_number():
+    fill = Filling(
+        "Invoice 88\n\nSubtotal    43 600.00\nVAT 15%      6 540.00\nTotal       50 140.00"
+    )
+    assert fill(vat_number=TEXT) in ([None], [MODEL])
+
+
 def test_an_item_may_be_called_as_a_sum_is():
     fill = Filling(INVOICE)
     assert fill.rows() == [

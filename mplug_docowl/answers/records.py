@@ -9,6 +9,7 @@ from typing import Any
 
 from mplug_docowl.answers import values
 from mplug_docowl.answers.absence import is_unsaid
+from mplug_docowl.answers.expecting import has_form
 from mplug_docowl.answers.field_asking import ABSENT, MISFIT, ask_for, fits
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.filling.record import Source, Supports
@@ -74,13 +75,17 @@ async def _copied(inquiry: Inquiry, source: Source, field: Field) -> Entry | Non
 
 async def _read(inquiry: Inquiry, ranking: Ranking, field: Field, notation: Notation) -> Entry:
     is_judged = "enum" in field.schema or field.kind == "boolean"
-    if inquiry.may_copy and inquiry.profile.trust == "low" and not is_judged:
+    is_checked = inquiry.may_copy and inquiry.profile.trust == "low" and not is_judged
+    if is_checked:
         with suppress(NoTextModel):
             if quoted := await _quoted(inquiry, ranking, field, notation):
                 return quoted
         if field.kind != "array" and await is_unsaid(inquiry, ranking, field.question):
             return None, {field.pointer: ABSENT}
     value, support = await ask_for(inquiry, ranking, field, notation)
+    if is_checked and isinstance(value, str) and not has_form(field.question, value):
+        reason = f'the model\'s guess, "{value}", is another kind of thing'
+        return None, {field.pointer: replace(ABSENT, review=[reason])}
     return value, {field.pointer: support}
 
 

@@ -49,7 +49,7 @@ class Opinion:
         is_doubted = is_doubted or (is_a_phrase and signs.confidence < _A_GUESS)
         if (is_open and is_doubted and self.reader.is_all) or (is_a_phrase and not is_formed):
             guess = f'the model\'s guess, "{seen.text}", is not borne out by the page'
-            return replace(NOT_THERE, review=seen.review + [guess] * is_formed)
+            return replace(NOT_THERE, review=seen.review + [guess] * bool(seen.text))
         return replace(seen, signs=signs, review=seen.review + [_DISPUTED] * bool(seen.text))
 
     def _is_to_be_worked_out(self) -> bool:

@@ -26,6 +26,7 @@ _ONLY_AMOUNT = re.compile(
     rf"[(]?{_MINUS}? ?(?:{_CURRENCY} ?)?{_MINUS}?[1-9]\d{{0,2}}(?:[., '\u2019]?\d{{3}}){{0,3}}"
     rf"(?:[.,]\d{{1,4}})?(?: ?{_CURRENCY})?(?:\)|{_MINUS})?"
 )
+_WITH_CENTS = re.compile(r"\d{1,9}(?:[ .]\d{3}){0,4}\.\d\d")
 _LOST_POINT = re.compile(r"-?\d{1,6} \d\d")
 _MONTH = r"[^\W\d_]{3,12}\.?"
 _DATE = re.compile(
@@ -56,7 +57,8 @@ PATTERNS["fax"] = PATTERNS["phone"]
 
 
 def matches(shape: str, span: Span) -> Iterator[re.Match[str]]:
-    return PATTERNS[shape].finditer(span.text[:_MAX_CHARS])
+    found = PATTERNS[shape].finditer(span.text[:_MAX_CHARS])
+    return (x for x in found if not (shape == "tax_id" and _WITH_CENTS.fullmatch(x[0])))
 
 
 def dates(span: Span) -> Iterator[re.Match[str]]:
