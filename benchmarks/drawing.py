@@ -51,32 +51,67 @@ def salted(path: Path) -> bytes:
     return path.read_bytes() + secrets.token_bytes(8)
 
 
-def invoice() -> bytes:
+def _form(title: str, rows: Sequence[tuple[int, str]], rules: Sequence[int]) -> bytes:
+    """A row is its height and its cells, parted by `|`. A `*` before them makes it bold."""
     file = io.BytesIO()
     canvas = Canvas(file, (612, 560), invariant=True)
-
-    def row(y: int, font: str, left: str, *amounts: str) -> None:
-        canvas.setFont(font, 13)
+    canvas.setFont("Helvetica-Bold", 24)
+    canvas.drawString(60, 490, title)
+    for y, row in rows:
+        left, *amounts = row.removeprefix("*").split("|")
+        canvas.setFont("Helvetica-Bold" if row.startswith("*") else "Helvetica", 13)
         canvas.drawString(60, y, left)
         for x, amount in zip((552, 450, 360), reversed(amounts), strict=False):
             canvas.drawRightString(x, y, amount)
-
-    canvas.setFont("Helvetica-Bold", 24)
-    canvas.drawString(60, 490, "Example Paper Supply")
-    row(450, "Helvetica", "Invoice number: 70315")
-    row(428, "Helvetica", "Date: 14 March 2026")
-    row(406, "Helvetica", "Bill to: Sample Print Shop")
-    row(345, "Helvetica-Bold", "Item", "Quantity", "Price", "Amount")
-    row(315, "Helvetica", "Copy paper, A4", "40", "$6.20", "$248.00")
-    row(291, "Helvetica", "Envelopes, C5", "12", "$9.50", "$114.00")
-    row(267, "Helvetica", "Toner, black", "3", "$74.00", "$222.00")
-    row(225, "Helvetica", "Subtotal", "$584.00")
-    row(201, "Helvetica", "Tax", "$46.72")
-    row(173, "Helvetica-Bold", "Total due", "$630.72")
-    row(90, "Helvetica", "Payment is due within 30 days.")
-    canvas.lines([(60, 336, 552, 336), (60, 250, 552, 250)])
+    canvas.lines([(60, y, 552, y) for y in rules])
     canvas.save()
     return file.getvalue()
+
+
+def _bill(number: str, date: str, items: Sequence[str], sums: Sequence[str]) -> bytes:
+    rows = [
+        (450, f"Invoice number: {number}"),
+        (428, f"Date: {date}"),
+        (406, "Bill to: Sample Print Shop"),
+        (345, "*Item|Quantity|Price|Amount"),
+        *zip((315, 291, 267), items, strict=True),
+        (225, f"Subtotal|{sums[0]}"),
+        (201, f"Tax|{sums[1]}"),
+        (173, f"*Total due|{sums[2]}"),
+        (90, "Payment is due within 30 days."),
+    ]
+    return _form("Example Paper Supply", rows, (336, 250))
+
+
+def invoice() -> bytes:
+    items = (
+        "Copy paper, A4|40|$6.20|$248.00",
+        "Envelopes, C5|12|$9.50|$114.00",
+        "Toner, black|3|$74.00|$222.00",
+    )
+    return _bill("70315", "14 March 2026", items, ("$584.00", "$46.72", "$630.72"))
+
+
+def _second_invoice() -> bytes:
+    items = (
+        "Card, white|20|$8.40|$168.00",
+        "Labels, round|5|$11.00|$55.00",
+        "Toner, cyan|2|$81.00|$162.00",
+    )
+    return _bill("70488", "22 April 2026", items, ("$385.00", "$30.80", "$415.80"))
+
+
+def _costs() -> bytes:
+    rows = [
+        (450, "These are the costs of running the shop for each year, in dollars."),
+        (400, "*Cost|2024|2025|2026"),
+        (370, "Rent|23,400|24,000|25,800"),
+        (346, "Wages|88,100|91,500|97,250"),
+        (322, "Materials|31,750|35,200|33,900"),
+        (298, "Travel|2,150|3,480|2,960"),
+        (260, "*Total|145,400|154,180|159,910"),
+    ]
+    return _form("Sample Print Shop", rows, (391, 281))
 
 
 def chart() -> bytes:
@@ -100,6 +135,8 @@ def main() -> None:
     picture(invoice()).convert("L").save(EXAMPLES / "invoice.png", optimize=True)
     picture(chart()).save(EXAMPLES / "chart.png", optimize=True)
     (EXAMPLES / "handbook.pdf").write_bytes(text_pdf(_HANDBOOK, first_numbered=2))
+    (EXAMPLES / "invoice-2.pdf").write_bytes(_second_invoice())
+    (EXAMPLES / "costs.pdf").write_bytes(_costs())
 
 
 if __name__ == "__main__":

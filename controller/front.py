@@ -17,7 +17,7 @@ class FrontSettings(Settings):
     """Serve the page."""
 
     def serve(self, services: Services, node: Node, routers: Sequence[APIRouter] = ()) -> None:
-        ui = LateUI(self)
+        ui = LateUI(services, node)
         app = create_app(services, node, routers, [ui.run] * self.ui)
         if self.ui:
             app.router.default = ui

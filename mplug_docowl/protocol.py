@@ -121,6 +121,7 @@ class Progress:
     done: int = 0
     total: int = 0
     type: Literal["progress"] = "progress"
+    unit: Literal["page", "field", "file"] | None = None  # what `done` and `total` count
 
     def __str__(self) -> str:
         return f"{self.stage} {self.done / self.total:.0%}" if self.total else self.stage

@@ -1,6 +1,6 @@
 import ctypes
 import shutil
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 
 import pytest
@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks import checkpoints
 from benchmarks.servers import Server
+from tests.browsing import Site, reader, visiting
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -63,3 +64,17 @@ def browser():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    with closing(Site(tmp_path_factory.mktemp("site"))) as site:
+        yield site
+    assert "Traceback" not in site.server.log
+
+
+@pytest.fixture
+def visitor(browser, site):
+    site.script(reader)
+    with visiting(browser, site.address) as visitor:
+        yield visitor

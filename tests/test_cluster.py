@@ -76,10 +76,7 @@ def test_the_key_guards_everything_but_probes(start, tiny):
     controller = start("controller", env=key)
     for method, path in [
         *[("GET", p) for p in ("/", "/status", "/docs", "/config", "/v1/models", "/v1/files")],
-        *[
-            ("POST", p)
-            for p in ("/v1/ask", "/register_worker", "/gradio_api/upload", "/internal/run")
-        ],
+        *[("POST", p) for p in ("/v1/ask", "/register_worker", "/page/files", "/internal/run")],
     ]:
         for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": "Basic !"}):
             reply = controller.http.request(method, path, headers=headers)

@@ -35,4 +35,6 @@ def test_an_installed_package_asks_and_serves(source, start, tiny, tmp_path):
     handbook = installed / "examples/handbook.pdf"
     assert run(docowl, "ask", handbook, "2200 W", "--task", "find", *flags) == "Power: 2200 W\n"
     server = start("serve", *flags, program=[docowl], cwd=tmp_path)
-    assert wait_for(lambda: "handbook.pdf" in server.http.get("/config").text)
+    assert wait_for(lambda: server.http.get("/page/static/work/pane.js").is_success)
+    example = server.http.post("/page/examples/0", headers={"x-desk": "0" * 32})
+    assert example.json()[0]["num_pages"] == 6

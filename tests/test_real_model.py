@@ -10,8 +10,9 @@ from huggingface_hub import constants
 from playwright.sync_api import expect
 
 from benchmarks import drawing
-from benchmarks.servers import ROOT, Server, wait_for
+from benchmarks.servers import ROOT, Server
 from mplug_docowl import DocumentQA
+from tests.browsing import visiting, wait_for_page
 from tests.helpers import FLEX, HANDBOOK, INVOICE, NESTED_TENSOR, SHARED, faults, needs_shared
 
 pytestmark = pytest.mark.real_model
@@ -26,26 +27,20 @@ def server(tmp_path_factory):
         yield server
 
 
-def test_an_answer_and_its_evidence_in_the_browser(server, browser):
-    wait_for(lambda: server.http.get("/config").is_success)
-    page = browser.new_page()
-    page.goto(server.url)
-    page.get_by_role("button", name="invoice.png").click()
-    expect(page.locator(".sheet img")).to_be_visible()
-    page.locator("#send").click()
-    expect(page.locator("#chat .bot")).to_contain_text("630.72", timeout=400_000)
-    expect(page.locator(".mark")).to_be_visible()
-    assert server.workers[0]["int8"]
-
-
-def test_what_is_not_there_is_said_so_in_the_browser(server, browser):
-    page = browser.new_page()
-    page.goto(server.url)
-    page.get_by_role("button", name="invoice.png").click()
-    expect(page.locator(".sheet img")).to_be_visible()
-    page.get_by_label("Question").fill("What is the flight number?")
-    page.locator("#send").click()
-    expect(page.locator("#chat .bot")).to_have_text("The document does not say.", timeout=400_000)
+@pytest.mark.parametrize(
+    ("title", "where", "expected"),
+    [
+        ("Look something up", ".reply.sure .text", ["24 months"]),
+        ("Calculate", ".reply.sure .working", ["(25,800 - 24,000) / 24,000 = 7.5%"]),
+        ("Get line items", "td.amount:last-child", ["248.00", "114.00", "222.00"]),
+        ("Ask what is not there", ".reply.none", [re.compile("The document does not say")]),
+        ("Ask several files", ".reply.sure td a", ["$415.80", "$630.72"]),
+    ],
+)
+def test_each_example_of_the_page(server, browser, title, where, expected):
+    with visiting(browser, wait_for_page(server).url) as visitor:
+        visitor.page.get_by_role("button", name=title).click()
+        expect(visitor.page.locator(where)).to_have_text(expected, timeout=400_000)
 
 
 def test_the_right_page_of_a_pdf(server):
@@ -65,6 +60,7 @@ def test_extraction(server):
     result = server.http.post("/v1/extract", files={"file": INVOICE.read_bytes()}, data=form).json()
     assert result["data"] == dict(zip(fields, ["70315", 630.72, "2026-03-14", None], strict=True))
     assert "630.72" in result["fields"]["/total_due"]["evidence"][0]["text"]
+    assert server.workers[0]["int8"]
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/api.md", "docs/collections.md"])

@@ -91,7 +91,8 @@ def test_a_full_disk_gives_507_and_keeps_nothing(start, remote, tmp_path, variab
         for route, data in (("/v1/files", {}), ("/v1/ask", {"question": "?"}))
     ]
     if variable == "TMPDIR":
-        replies.append(server.http.post("/gradio_api/upload", files={"files": ("a.png", big)}))
+        sent = server.http.post("/page/files", files={"file": big}, headers={"x-desk": "0" * 32})
+        assert (sent.status_code, "Its disk may be full" in sent.text) == (507, True)
     else:
         replies.append(server.http.post("/v1/chat/completions", json={"messages": about(big, "?")}))
         # There is room for the content, and none for its record.

@@ -1,12 +1,15 @@
 """Prometheus metrics."""
 
+import time
 from collections.abc import Iterator
+from contextlib import aclosing
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from mplug_docowl.protocol import Usage
+from mplug_docowl.errors import DocOwlError
+from mplug_docowl.protocol import Done, Events, Token, Usage
 from worker.node import Node
 
 _BUCKETS_S = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 150, 600)
@@ -15,7 +18,7 @@ _BUCKETS_S = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 150, 600)
 class Metrics:
     def __init__(self) -> None:
         registry = self.registry = CollectorRegistry()
-        self.requests = Counter(
+        self._requests = Counter(
             "docowl_requests", "Requests by outcome.", ["kind", "code"], registry=registry
         )
         self._duration = Histogram(
@@ -25,7 +28,7 @@ class Metrics:
             buckets=_BUCKETS_S,
             registry=registry,
         )
-        self.first_token = Histogram(
+        self._first_token = Histogram(
             "docowl_first_token_seconds",
             "Time to a first token.",
             buckets=_BUCKETS_S,
@@ -41,7 +44,25 @@ class Metrics:
             "docowl_failovers", "Requests moved off a lost worker.", registry=registry
         )
 
-    def record(self, kind: str, usage: Usage, seconds: float) -> None:
+    async def measured(self, kind: str, events: Events) -> Events:
+        start, code, has_token = time.monotonic(), "cancelled", False
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    if isinstance(event, Done):
+                        code = "ok"
+                        self._record(kind, event.usage, time.monotonic() - start)
+                    elif isinstance(event, Token) and not has_token:
+                        has_token = True
+                        self._first_token.observe(time.monotonic() - start)
+                    yield event
+        except Exception as error:
+            code = error.code if isinstance(error, DocOwlError) else "internal_error"
+            raise
+        finally:
+            self._requests.labels(kind, code).inc()
+
+    def _record(self, kind: str, usage: Usage, seconds: float) -> None:
         self._duration.labels(kind).observe(seconds)
         for name, count in vars(usage).items():
             self._tokens.labels(name.removesuffix("_tokens")).inc(count)

@@ -28,6 +28,8 @@ from worker.tombstones import Tombstone, Tombstones
 
 UNLISTED = "unlisted"
 """The purpose of an upload that, on a server with no key, only its id leads to."""
+OF_VISITOR = "unlisted-visitor"
+"""The same on any server, for the page's uploads: its visitors all have the one key."""
 
 _ID = re.compile(r"file-[0-9a-f]{32}|(inline|copy)-[0-9a-f]{64}")
 _COPY_KINDS = ("inline", "copy")

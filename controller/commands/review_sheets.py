@@ -1,7 +1,7 @@
 """A journal's records laid out for a person to check: the files, then each array of objects."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -34,11 +34,17 @@ class _Reading:
 _Readings = dict[str, _Reading]  # by JSON Pointer, from the record or from the item
 
 
-def sheets_of(records: list[Record], pointers: list[str], fields: list[Field]) -> list[Sheet]:
-    """The journal keeps no schema, so only `fields` can say which texts are dates."""
+def sheets_of(
+    records: list[Record], pointers: list[str], fields: list[Field], names_people: bool = False
+) -> list[Sheet]:
+    """The journal keeps no schema, so only `fields` can say which texts are dates.
+
+    With `names_people`, two more columns list the values that a person corrected and confirmed.
+    """
+    marks = ("corrected", "confirmed") * names_people
     columns = {field.pointer: item_fields(field) for field in fields if field.kind == "array"}
     arrays = [x for x in pointers if columns.get(x) or any(_items(each, x) for each in records)]
-    files = Sheet("Files", ["file", *map(column_name, pointers), "confidence", "review", "error"])
+    files = Sheet("Files", [*_headings(pointers, marks), "error"])
     dates = _dates(fields)
     for record in records:
         readings = {
@@ -47,22 +53,31 @@ def sheets_of(records: list[Record], pointers: list[str], fields: list[Field]) -
             if x in record.get("fields", {})
         }
         error = record.get("error", {}).get("message")
-        row = _row(record["file"], pointers, readings, ["could not be read"] if error else [])
+        row = _row(record["file"], pointers, readings, marks, ["could not be read"] * bool(error))
         files.rows.append([*row, Entry(error, bool(error))])
-    return [files, *(_item_sheet(records, x, columns.get(x, [])) for x in arrays)]
+    return [files, *(_item_sheet(records, x, columns.get(x, []), marks) for x in arrays)]
 
 
-def _item_sheet(records: list[Record], array: str, properties: list[Field]) -> Sheet:
+def _item_sheet(
+    records: list[Record], array: str, properties: list[Field], marks: Sequence[str]
+) -> Sheet:
     dates = _dates(properties)
     items = [(x["file"], item) for x in records for item in _item_readings(x, array, dates)]
     found = (pointer for _, item in items for pointer in item)
     pointers = list(dict.fromkeys([*(field.pointer for field in properties), *found]))
-    headings = ["file", *map(column_name, pointers), "confidence", "review"]
-    return Sheet(column_name(array), headings, [_row(x, pointers, item, []) for x, item in items])
+    rows = [_row(file, pointers, item, marks, []) for file, item in items]
+    return Sheet(column_name(array), _headings(pointers, marks), rows)
 
 
-def _row(file: str, pointers: list[str], readings: _Readings, reasons: list[str]) -> list[Entry]:
-    """The file, its values, their lowest confidence, and the reasons to look."""
+def _headings(pointers: list[str], marks: Sequence[str]) -> list[str]:
+    by_people = (f"{mark} by a person" for mark in marks)
+    return ["file", *map(column_name, pointers), "confidence", "review", *by_people]
+
+
+def _row(
+    file: str, pointers: list[str], readings: _Readings, marks: Sequence[str], reasons: list[str]
+) -> list[Entry]:
+    """The file, its values, their lowest confidence, the reasons to look, and a person's marks."""
     doubts = {pointer: reading.doubts for pointer, reading in readings.items()}
     columns_by_doubt: dict[str, list[str]] = {}
     for pointer, own in doubts.items():
@@ -75,7 +90,13 @@ def _row(file: str, pointers: list[str], readings: _Readings, reasons: list[str]
         for x in pointers
     )
     lowest = min((x.support["confidence"] for x in readings.values()), default=None)
-    return [Entry(file, bool(review)), *values, Entry(lowest), Entry(review, bool(review))]
+    marked = (
+        Entry(
+            ", ".join(column_name(x) for x in readings if readings[x].support.get("person") == mark)
+        )
+        for mark in marks
+    )
+    return [Entry(file, bool(review)), *values, Entry(lowest), Entry(review, bool(review)), *marked]
 
 
 def _summary(record: Record, pointer: str, is_date: bool) -> Value:

@@ -1,1 +1,1 @@
-"""The page: a client of the public API."""
+"""The page: what the server keeps and does for a visitor. The browser's half is in `static/`."""

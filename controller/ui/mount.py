@@ -14,13 +14,13 @@ from starlette.types import Receive, Scope, Send
 
 from mplug_docowl.errors import DocOwlError, describe
 from worker.http.guard import route_path
-from worker.settings import Settings
+from worker.node import Node
+from worker.services import Services
 
 # The routes that our page uses. Gradio has many more, some of which fetch URLs.
 _USED = re.compile(
     r"/|/(config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.+)"
-    r"|/gradio_api/(queue/(join|data)|run/\w+|cancel|reset|heartbeat/\w+|upload|upload_progress"
-    r"|info|app_id|file=/.+)/?"
+    r"|/gradio_api/(info|app_id)/?|/page/.+"
 )
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,9 @@ log = logging.getLogger(__name__)
 class LateUI:
     """The ASGI app for every path that the API does not have."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, services: Services, node: Node) -> None:
+        self._services = services
+        self._node = node
         self._app: FastAPI | None = None
         self._problem: str | None = None
 
@@ -52,7 +53,7 @@ class LateUI:
         try:
             from controller.ui.interface import create_ui
 
-            built.set_result(create_ui(self._settings))
+            built.set_result(create_ui(self._services, self._node))
         except BaseException as error:
             built.set_exception(error if isinstance(error, Exception) else RuntimeError(error))
 
@@ -62,6 +63,8 @@ class LateUI:
             await self._app({**scope, "path": path, "root_path": ""}, receive, send)
         elif path == "/":
             await HTMLResponse(self._notice())(scope, receive, send)
+        elif path.startswith("/page/") and not self._problem:
+            raise DocOwlError("shutting_down", "The server is starting. Try again in a moment.")
         else:
             raise DocOwlError("not_found", "there is no such route; see /docs")
 

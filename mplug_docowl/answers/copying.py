@@ -43,7 +43,7 @@ async def transcribe(inquiry: Inquiry) -> Done:
     reason: FinishReason = "stop"
     for count, (ref, copy) in enumerate(zip(refs, copies, strict=True)):
         if copy is None:
-            inquiry.emit(Progress("reading", count, len(refs)))
+            inquiry.emit(Progress("reading", count, len(refs), unit="page"))
             done, confidence = await _read_by_model(inquiry, ref)
             reason = done.finish_reason if reason == "stop" else reason
             review += [(ref.number, _BY_MODEL)] * bool(pages)

@@ -33,7 +33,7 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     entries: dict[str, Entry] = {}
     copied: set[str] = set()
     for count, field in enumerate(fields):
-        inquiry.emit(Progress("reading", count, len(fields)))
+        inquiry.emit(Progress("reading", count, len(fields), unit="field"))
         ranking = await inquiry.rank(inquiry.selected, f"{field.label} {field.question}")
         if (refs := Source.pages_for(inquiry, ranking)) not in sources:
             sources[refs] = await Source.read(inquiry, refs)

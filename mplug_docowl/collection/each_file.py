@@ -62,7 +62,7 @@ async def from_each_file(poll: Poll, question: str) -> Answer:
 
     async def work() -> None:
         for entry in waiting:
-            poll.emit(Progress("reading", len(rows), len(entries)))
+            poll.emit(Progress("reading", len(rows), len(entries), unit="file"))
             rows[entry.id] = await _row(quiet, entry, without(question, names))
 
     workers = [asyncio.create_task(work()) for _ in range(_AT_ONCE)]

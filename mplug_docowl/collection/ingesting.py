@@ -40,5 +40,5 @@ async def read(backend: Backend, index: Index, entry: Entry, model: str | None =
 async def read_all(backend: Backend, index: Index, model: str | None, emit: Emit) -> None:
     pending = await asyncio.to_thread(index.entries, status="in_progress")
     for done, entry in enumerate(pending):
-        emit(Progress("indexing", done, len(pending)))
+        emit(Progress("indexing", done, len(pending), unit="file"))
         await read(backend, index, entry, model)

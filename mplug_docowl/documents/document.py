@@ -210,7 +210,7 @@ class Document:
         summaries = await self.text_layers(numbers, emit)
         scanned = [number for number in numbers if summaries[number].needs_ocr]
         for done, number in enumerate(scanned if self.resources.ocr.variant.is_working else []):
-            emit(Progress("indexing", done, len(scanned)))
+            emit(Progress("indexing", done, len(scanned), unit="page"))
             summaries[number] = replace(summaries[number], text=(await self.page(number)).text)
         return summaries
 
@@ -228,7 +228,7 @@ class Document:
                 self._key("text", batch), _SUMMARIES, compute
             )
             summaries.update(zip(batch, found, strict=True))
-            emit(Progress("indexing", len(summaries), len(numbers)))
+            emit(Progress("indexing", len(summaries), len(numbers), unit="page"))
 
         for start in range(0, len(numbers), _PAGES_PER_BATCH):
             await read(numbers[start : start + _PAGES_PER_BATCH])

@@ -22,7 +22,7 @@ async def read_pages(
     reading: deque[asyncio.Task[Page]] = deque()
     try:
         for done in range(len(wanted)):
-            emit(Progress("reading", done, len(wanted)))
+            emit(Progress("reading", done, len(wanted), unit="page"))
             for document, number in wanted[done + len(reading) : done + _AT_ONCE]:
                 reading.append(asyncio.create_task(document.page(number)))
             yield await reading.popleft()

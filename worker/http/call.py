@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -122,35 +121,22 @@ class Call:
         return as_events(partial(ask, request, self._detail))
 
     async def _pump(self, request: Request, is_sure: Callable[[Progress], bool]) -> None:
-        metrics, start, code, has_token = (
-            self.services.metrics,
-            time.monotonic(),
-            "cancelled",
-            False,
-        )
         try:
-            async with aclosing(self._run(request)) as events:
+            measured = self.services.metrics.measured(request.kind, self._run(request))
+            async with aclosing(measured) as events:
                 async for event in events:
                     self._events.put_nowait(event)
-                    if isinstance(event, Done):
-                        code = "ok"
-                        metrics.record(request.kind, event.usage, time.monotonic() - start)
-                    elif isinstance(event, Progress):
-                        if is_sure(event):
-                            self._is_settled.set()
-                    elif isinstance(event, Token) and not has_token:
-                        has_token = True
-                        metrics.first_token.observe(time.monotonic() - start)
+                    if isinstance(event, Progress) and is_sure(event):
+                        self._is_settled.set()
         except Exception as error:
             if not isinstance(error, DocOwlError):
                 log.exception("unexpected failure")
                 error = DocOwlError("internal_error", f"see the log for request {self.id}")
-            self._failure, code = error, error.code
+            self._failure = error
             self._events.put_nowait(error)
-            log.info("request failed", extra={"code": code})
+            log.info("request failed", extra={"code": error.code})
         finally:
             self._is_settled.set()
-            metrics.requests.labels(request.kind, code).inc()
 
 
 async def _call(

@@ -1,5 +1,6 @@
 """Every failure in OpenAI's error shape, with a stable code."""
 
+from collections.abc import Callable
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -84,16 +85,18 @@ def from_spooling(error: OSError) -> DocOwlError:
     return DocOwlError("storage_failed", message)
 
 
-def add_error_handlers(app: FastAPI) -> None:
+def add_error_handlers(
+    app: FastAPI, reword: Callable[[DocOwlError], DocOwlError] = lambda error: error
+) -> None:
     async def handle(_: Request, error: Any) -> JSONResponse:
         if isinstance(error, RequestValidationError):
-            return error_response(from_validation(error))
+            return error_response(reword(from_validation(error)))
         if isinstance(error, DocOwlError):
-            return error_response(error)
+            return error_response(reword(error))
         if isinstance(error.__cause__, DocOwlError):  # raised while the body was being parsed
-            return error_response(error.__cause__)
+            return error_response(reword(error.__cause__))
         if isinstance(error.__cause__, OSError):
-            return error_response(from_spooling(error.__cause__))
+            return error_response(reword(from_spooling(error.__cause__)))
         code: Code = "not_found" if error.status_code == 404 else "invalid_request"
         response = error_response(DocOwlError(code, str(error.detail)), error.status_code)
         response.headers.update(error.headers or {})

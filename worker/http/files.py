@@ -15,14 +15,14 @@ from worker.http.bodies import Body
 from worker.http.call import Shared, TheEraser, TheIndexer, TheNode, ThisCall
 from worker.http.error_replies import STATUS
 from worker.services import Services
-from worker.uploads import UNLISTED, Upload
+from worker.uploads import OF_VISITOR, UNLISTED, Upload
 
 if TYPE_CHECKING:
     from mplug_docowl.documents.document import Document
 
 router = APIRouter(prefix="/v1/files", tags=["OpenAI"])
 
-_PREVIEW_SIZE = (1400, 4000)
+_MAX_ASPECT = 4000 / 1400
 
 
 class UploadForm(Body):
@@ -77,8 +77,8 @@ def list_files(
     purpose: str | None = None,
 ) -> dict[str, Any]:
     uploads = services.uploads.all(after, is_newest_first=order == "desc")
-    hidden = None if services.settings.api_key else UNLISTED
-    uploads = [x for x in uploads if purpose in (None, x.purpose) and x.purpose != hidden]
+    hidden = {OF_VISITOR} if services.settings.api_key else {OF_VISITOR, UNLISTED}
+    uploads = [x for x in uploads if purpose in (None, x.purpose) and x.purpose not in hidden]
     data = [_described(upload, services) for upload in uploads[:limit]]
     return {"object": "list", "data": data, "has_more": len(uploads) > limit}
 
@@ -110,8 +110,14 @@ async def delete_file(
 
 
 @router.get("/{file_id}/pages/{number}", response_class=Response, tags=["documents"])
-async def get_page(file_id: str, number: int, services: Shared, node: TheNode) -> Response:
-    """The page as a JPEG, upright, as the evidence's boxes refer to it."""
+async def get_page(
+    file_id: str,
+    number: int,
+    services: Shared,
+    node: TheNode,
+    width: Annotated[int, Query(ge=1, le=4000)] = 1400,
+) -> Response:
+    """The page as a JPEG, at most `width` wide, and upright as the evidence's boxes are."""
     document = await _open(services, services.uploads.get(file_id))
     select_pages(str(number), document.outline.num_pages)
     turning = next((status.turning for status in node.status()), None)  # a worker's, if it differs
@@ -119,7 +125,7 @@ async def get_page(file_id: str, number: int, services: Shared, node: TheNode) -
 
     def encode() -> bytes:
         preview, jpeg = image.copy(), io.BytesIO()
-        preview.thumbnail(_PREVIEW_SIZE)
+        preview.thumbnail((width, round(width * _MAX_ASPECT)))
         preview.save(jpeg, "JPEG", quality=88)
         return jpeg.getvalue()
 

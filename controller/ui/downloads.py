@@ -1,0 +1,96 @@
+"""Answers and records as files."""
+
+import json
+from typing import Any, Literal
+
+from controller.commands.review_sheets import sheets_of
+from controller.ui.desk_items import File, Record, Reply, Value, Wanted
+from controller.ui.field_lists import path_of, pointer_of, schema_of
+from mplug_docowl.answers.fields import fields_of
+from mplug_docowl.tables import to_csv
+from mplug_docowl.workbook import Entry, Sheet, to_workbook
+
+ReplyFormat = Literal["txt", "csv", "xlsx"]
+RecordFormat = Literal["json", "csv", "xlsx"]
+Json = dict[str, Any]
+
+
+def of_reply(reply: Reply, format: ReplyFormat) -> bytes:
+    tables = [part.rows[not any(part.rows[0]) :] for part in reply.parts if part.kind == "table"]
+    if format == "txt":
+        return f"{reply.text}\n".encode()
+    if format == "csv":
+        rows = [row for table in tables for row in (*table, [])]
+        return to_csv(rows[:-1], spares_numbers=True)
+    return to_workbook(
+        [
+            Sheet(f"Table {number}", rows[0], [list(map(Entry, row)) for row in rows[1:]])
+            for number, rows in enumerate(filter(None, tables), 1)
+        ]
+    )
+
+
+def of_records(
+    records: list[tuple[File, Record]], format: RecordFormat, grid: str | None = None
+) -> bytes:
+    """As `docowl extract` lays them out. A CSV has the files, or else the rows of one `grid`."""
+    results = [_result(file, record) for file, record in records]
+    if format == "json":
+        content = {"version": 1, "files": results}
+        return json.dumps(content, ensure_ascii=False, indent=2).encode()
+    lists = {repr(x.fields): x.fields for _, x in records if x.fields}.values()
+    fields = {
+        field.pointer: field for each in lists for field in fields_of(schema_of(each), len(each))
+    }
+    sheets = sheets_of(results, list(fields), list(fields.values()), names_people=True)
+    if format == "xlsx":
+        return to_workbook(sheets)
+    sheet = next((x for x in sheets[1:] if grid and x.name == grid.strip()), sheets[0])
+    values = ([_for_csv(entry) for entry in row] for row in sheet.rows)
+    return to_csv([sheet.headings, *values])
+
+
+def _for_csv(entry: Entry) -> object:
+    return entry.value if isinstance(entry.value, int | float | None) else str(entry.value)
+
+
+def _result(file: File, record: Record) -> Json:
+    """Shaped as the reply of `/v1/extract`."""
+    data: Json = {}
+    supports: Json = {}
+    for field in record.fields:
+        *parents, name = path_of(field)
+        parent = data
+        for key in parents:
+            parent = parent.setdefault(key, {})
+        value = record.values[field.name]
+        supports[pointer_of(field)] = _support(value)
+        parent[name] = _items(record, field, supports) if field.kind == "rows" else value.value
+    unfinished = {"error": {"message": record.note}} if record.state != "done" else {}
+    return {"file": file.name, "data": data, "fields": supports} | unfinished
+
+
+def _items(record: Record, field: Wanted, supports: Json) -> list[Json]:
+    """Adds their cells to `supports`."""
+    array, rows = pointer_of(field), record.kept_rows(field)
+    supports[array].pop("read", None)
+    if any(row.person for row in record.rows[field.name]):
+        supports[array]["person"] = "corrected"
+    for number, row in enumerate(rows):
+        for column in field.columns:
+            cell = row.cells[column.name]
+            if cell.value is not None or cell.person or cell.is_doubted:
+                supports[f"{array}/{number}{pointer_of(column)}"] = _support(cell)
+    return [{path_of(x)[0]: row.cells[x.name].value for x in field.columns} for row in rows]
+
+
+def _support(value: Value) -> Json:
+    reason = value.verdict.doubt or value.verdict.words
+    support = {
+        "confidence": 1.0 if value.person else value.confidence,
+        "basis": value.basis,
+        "calculation": value.calculation,
+        "review": [reason] if value.is_doubted and not value.person else [],
+        "evidence": [place.model_dump(exclude={"file"}) for place in value.places],
+    }
+    return support | ({"person": value.person, "read": value.read} if value.person else {})

@@ -1,0 +1,95 @@
+"""A desk's files: added, found to have expired, and removed."""
+
+import asyncio
+import time
+from contextlib import suppress
+from itertools import count
+from pathlib import PurePath
+
+from fastapi import UploadFile
+
+from controller.ui.desk_items import Exchange, File, Item, Record
+from controller.ui.desks import Desk
+from mplug_docowl.collection.each_file import MAX_FILES
+from mplug_docowl.errors import DocOwlError
+from worker.http.files import UploadForm, upload_file
+from worker.services import Services
+from worker.uploads import OF_VISITOR, Uploads
+
+_CHECK_S = 4
+
+
+async def add(desk: Desk, sent: UploadFile, services: Services) -> File:
+    """A file that the desk already has is renewed, and keeps its answers and corrections."""
+    try:
+        described = await upload_file(UploadForm(file=sent, purpose=OF_VISITOR), services)
+    except DocOwlError as error:  # the page says which file it was
+        raise DocOwlError(error.code, error.message.removeprefix(f"{sent.filename}: ")) from None
+    upload, files = services.uploads.get(described["id"]), desk.all(File)
+    if same := next((file for file in files if file.sha256 == upload.sha256), None):
+        stale, same.upload_id, same.is_expired = same.upload_id, upload.id, False
+        await desk.save(same)
+        await asyncio.to_thread(_delete, stale, services.uploads)
+        return same
+    file = File(
+        upload_id=upload.id,
+        sha256=upload.sha256,
+        name=_free_name(upload.filename, {file.name for file in files}),
+        num_pages=described["pages"],
+    )
+    try:
+        if len(files) >= MAX_FILES:
+            raise DocOwlError("limit_exceeded", f"the page holds {MAX_FILES} files; remove some")
+        await desk.add(file)
+    except DocOwlError:
+        await asyncio.to_thread(_delete, upload.id, services.uploads)
+        raise
+    return file
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    path = PurePath(name)
+    numbered = (f"{name.removesuffix(path.suffix)} ({n}){path.suffix}" for n in count(2))
+    return name if name not in taken else next(x for x in numbered if x not in taken)
+
+
+async def remove(desk: Desk, file: File, uploads: Uploads) -> None:
+    """With its record, and every answer that has or may yet have its words."""
+
+    def involves(exchange: Exchange) -> bool:
+        if file.id not in exchange.files:
+            return False
+        reply = exchange.reply
+        if len(exchange.files) == 1 or not reply or reply.files:
+            return True
+        return any(place.file == file.id for place in reply.places)
+
+    desk.cancel(file.id)
+    records = [record for record in desk.all(Record) if record.file == file.id]
+    items: list[Item] = [*filter(involves, desk.all(Exchange)), *records, file]
+    for item in items:
+        await desk.remove(item)
+    await asyncio.to_thread(_delete, file.upload_id, uploads)
+
+
+def _delete(upload_id: str, uploads: Uploads) -> None:
+    with suppress(DocOwlError):  # it has expired, or will
+        uploads.delete(uploads.get(upload_id))
+
+
+async def mark_expired(desk: Desk, uploads: Uploads) -> None:
+    def gone(upload_ids: list[str]) -> set[str]:
+        missing = set(upload_ids)
+        for upload_id in upload_ids:
+            with suppress(DocOwlError):
+                missing.remove(uploads.get(upload_id).id)
+        return missing
+
+    if time.monotonic() - desk.checked_at > _CHECK_S:
+        desk.checked_at = time.monotonic()
+        files = [file for file in desk.all(File) if not file.is_expired]
+        missing = await asyncio.to_thread(gone, [file.upload_id for file in files])
+        for file in files:
+            if file.upload_id in missing:
+                file.is_expired = True
+                desk.show(file)

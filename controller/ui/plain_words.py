@@ -1,0 +1,129 @@
+"""The server's messages and states, for someone who knows the page and not the API."""
+
+import re
+from dataclasses import dataclass, field
+
+from mplug_docowl.errors import Code, DocOwlError
+from mplug_docowl.protocol import Progress
+from worker.node import ModelStatus
+
+_ASK_OWNER = "Whoever runs the server can see why, under the status at the top"
+_BY_CODE: dict[Code, str] = {
+    "overloaded": "The server is busy. Try again in a moment",
+    "deadline_exceeded": "That took too long, and was given up",
+    "shutting_down": "The server is restarting. Try again in a moment",
+    "no_worker": "No model is running just now. Try again when the status at the top has changed",
+    "model_not_found": "That model is no longer offered. Choose another in Settings",
+    "model_load_failed": f"The model could not be loaded. {_ASK_OWNER}",
+    "model_server_failed": "The model's server did not answer. Try again in a moment",
+    "insufficient_memory": "The server has too little memory for this model",
+    "out_of_memory": "The server ran out of memory. Try Low for Picture detail, in Settings",
+    "request_crashed_engine": "The model crashes on this. Try other words, or another page",
+    "context_length_exceeded": "That is more than the model can take. Ask more briefly, or in "
+    "Settings lower Longest answer or Picture detail",
+    "storage_failed": "The server could not save that. Its disk may be full",
+    "internal_error": "Something went wrong in the server. Its log has the cause",
+}
+_CONTROLS = {
+    "temperature": "Variety",
+    "top_p": "Range of words",
+    "max_tokens": "Longest answer",
+    "seed": "Seed",
+    "locale": "Numbers and dates",
+    "question": "The question",
+    "pages": "Pages",
+    "name": "A field's name",
+}
+_REWORDINGS = {
+    "give `locale`": "choose a country under Numbers and dates, in Settings",
+    "take fewer with `pages`": "take fewer, with Some pages",
+    "`detail: low` is not possible under --exact": "this server has no Low for Picture detail",
+    "tokens for its answer": "as its Longest answer",
+    "the request has": "it has",
+    "does not fit the schema": "does not fit the field's type",
+    "OCR": "text recognition",
+    "is outside the file, which has": "cannot be read, since the file has",
+}
+_NAMED_INPUT = re.compile(rf"(?:^|(?<=; ))(?:\w+\.)*({'|'.join(_CONTROLS)}): (?:Input |String )?")
+_OF_PAGES = re.compile(r"^(pages? \d[\d, ]*(?:and \d+ more)?): ")
+_FLAG = r"(?:(?<!\S)--[a-z]|(?<=\()--[a-z]|`)"
+_ADVICE_ON_FLAGS = re.compile(rf" \([^()]*{_FLAG}[^()]*\)|[;,] [^;,]*{_FLAG}[^;]*")
+
+
+def clause(message: str) -> str:
+    """Advice that only whoever runs the server could follow is left out."""
+    for theirs, ours in _REWORDINGS.items():
+        message = message.replace(theirs, ours)
+    return _ADVICE_ON_FLAGS.sub("", _OF_PAGES.sub(r"on \1, ", message))
+
+
+def _sentence(text: str) -> str:
+    is_filename = "." in text.partition(" ")[0]
+    return (text if is_filename else text[:1].upper() + text[1:]) + "." * (
+        not text.endswith((".", "?"))
+    )
+
+
+def explained(error: DocOwlError) -> str:
+    message = error.message
+    if message.startswith("the model server at") and error.code not in _BY_CODE:
+        message = "the model's server refused this. Try other choices in Settings"
+    elif error.code == "invalid_request":
+        message = _NAMED_INPUT.sub(lambda match: f"{_CONTROLS[match[1]]} ", message)
+    return _sentence(_BY_CODE.get(error.code) or clause(message))
+
+
+def reworded(error: DocOwlError) -> DocOwlError:
+    return DocOwlError(error.code, explained(error))
+
+
+class Narrator:
+    """Says how far a request is. A count of fields or files stays while their pages are read."""
+
+    def __init__(self) -> None:
+        self._outer = ""
+        self._standing: tuple[str, float | None] = "Reading", None
+
+    def told(self, progress: Progress) -> tuple[str, float | None]:
+        """The words, and the share that is done."""
+        share = progress.done / progress.total if progress.total else None
+        count = f"{progress.unit} {min(progress.done + 1, progress.total)} of {progress.total}"
+        if progress.stage in ("downloading", "loading"):
+            percent = f", {share:.0%}" if share else ""
+            return f"{progress.stage.capitalize()} the model{percent}", share
+        if progress.unit in ("field", "file"):
+            self._outer = f"Reading {count}"
+            self._standing = self._outer, share
+        elif progress.total > 1:
+            told = f"{self._outer}, {count}" if self._outer else f"Reading {count}", share
+            if progress.stage == "indexing":  # which is over when anything else is told
+                return told
+            self._standing = told
+        return self._standing
+
+
+@dataclass(frozen=True)
+class ModelNews:
+    name: str
+    words: str
+    is_trouble: bool
+    details: list[str] = field(default_factory=list)  # for whoever runs the server
+
+
+def model_news(statuses: list[ModelStatus]) -> list[ModelNews]:
+    """Each model is as well as its best worker."""
+    news = []
+    for name in dict.fromkeys(status.model for status in statuses):
+        own = [status for status in statuses if status.model == name]
+        best = min(own, key=lambda x: (not x.accepts_requests, x.state != "ready"))
+        details = list(dict.fromkeys(reason for status in own for reason in status.degraded))
+        stage, _, share = (best.progress or "loading").partition(" ")
+        words = {
+            "idle": "Ready. The model loads when it is needed",
+            "loading": f"{stage.capitalize()} the model" + f", {share}" * bool(share),
+            "ready": "Ready, with limits" if details else "Ready",
+            "failed": "The model has failed, and will be tried again",
+            "draining": "The model is restarting",
+        }[best.state]
+        news.append(ModelNews(name, words, not best.accepts_requests, details))
+    return news

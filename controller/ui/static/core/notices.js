@@ -1,0 +1,53 @@
+// What went wrong, for the eye; and what has happened, for a screen reader.
+
+import { symbolButton } from "./controls.js";
+import { h, redraw } from "./dom.js";
+import { Failure } from "./server.js";
+
+const MAX_NEWS = 5;
+const notices = new Set();
+let news = [];
+let numAnnounced = 0;
+
+export function notify(text) {
+  notices.add(text);
+  redraw();
+}
+
+export function dismissNotices() {
+  notices.clear();
+}
+
+export function announce(text) {
+  numAnnounced += 1;
+  news = [...news, { key: numAnnounced, text }].slice(-MAX_NEWS);
+  redraw();
+}
+
+// Gives what `work` gives. If the server refuses, it gives nothing and tells `report` why.
+export async function attempt(work, report = notify) {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    report(error.message);
+  }
+}
+
+export function noticesView() {
+  const notice = (text) =>
+    h(
+      "div.notice",
+      { key: text, role: "alert" },
+      h("span", {}, text),
+      symbolButton("×", "Dismiss", () => notices.delete(text)),
+    );
+  return [
+    h("div.notices", {}, [...notices].map(notice)),
+    h(
+      "div.unseen",
+      { id: "news", role: "log", "aria-live": "polite" },
+      news.map(({ key, text }) => h("p", { key }, text)),
+    ),
+  ];
+}

@@ -1,0 +1,53 @@
+// The top of the page: the server's state, Settings, and notices.
+
+import { button } from "../core/controls.js";
+import { act, all, desk, isOnline, keepCurrent } from "../core/desk.js";
+import { h, mount } from "../core/dom.js";
+import { attempt, dismissNotices, noticesView } from "../core/notices.js";
+import { chosenModel, openSettings, settingsView } from "./settings.js";
+
+export default function start(element) {
+  mount(element, headerView);
+  keepCurrent();
+}
+
+function headerView() {
+  return [
+    h(
+      "header",
+      {},
+      h("h1", {}, "DocOwl"),
+      statusView(),
+      button("Settings", openSettings),
+      button("Start over", startOver, { disabled: !isOnline() || !all("file").length }),
+    ),
+    desk.trouble && h("p.banner", { role: "alert" }, desk.trouble),
+    noticesView(),
+    settingsView(),
+  ];
+}
+
+function statusView() {
+  const { words, is_trouble, details } = status();
+  const line = h("span.state", { role: "status", class: is_trouble && "trouble" }, words);
+  if (!details?.length) return h("div.status", {}, line);
+  const reasons = details.map((text) => h("li", {}, text));
+  return h(
+    "details.status",
+    {},
+    h("summary", {}, line),
+    h("div", {}, h("p", {}, "For whoever runs the server:"), h("ul", {}, reasons)),
+  );
+}
+
+function status() {
+  if (!isOnline())
+    return { words: desk.trouble ? "Not connected" : "Connecting", is_trouble: true };
+  return chosenModel() ?? { words: "No model is running", is_trouble: true };
+}
+
+async function startOver() {
+  if (!confirm("Remove all your files, answers and corrections from the server?")) return;
+  dismissNotices();
+  await attempt(() => act("DELETE", "desk"));
+}

@@ -1,0 +1,44 @@
+"""What an answer rests on, and whether to check it, in words."""
+
+from collections.abc import Mapping, Sequence
+
+from controller.ui.desk_items import Place, Verdict
+from controller.ui.plain_words import clause
+from mplug_docowl.protocol import Answer, Evidence, FieldSupport, FileAnswer
+
+_SURE, _LIKELY, _POSSIBLE = 0.9, 0.7, 0.5
+_WORDS = {
+    "quoted": "Copied from the document",
+    "computed": "Calculated from the document",
+    "model": "Read from the picture",
+    "none": "The document does not say",
+}
+
+Support = Answer | FileAnswer | FieldSupport
+
+
+def verdict_of(support: Support, reasons: Sequence[str] = ()) -> Verdict:
+    """`reasons` are for doubt, beside its own."""
+    words, doubts = _WORDS[support.basis], [*map(clause, support.review), *reasons]
+    if support.basis != "none" and not doubts and support.confidence < _SURE:
+        doubts = [_how_unsure(support.confidence)]
+    doubt = f"Please check, because {'; and '.join(doubts)}." if doubts else ""
+    if support.basis in ("none", "model"):
+        return Verdict(
+            kind="none" if support.basis == "none" else "picture", words=words, doubt=doubt
+        )
+    return Verdict(kind="check" if doubt else "sure", words=words, doubt=doubt)
+
+
+def _how_unsure(confidence: float) -> str:
+    if confidence >= _LIKELY:
+        return "this is likely, but not certain"
+    return "another answer may fit as well" if confidence >= _POSSIBLE else "this is only a guess"
+
+
+def places_of(evidence: Sequence[Evidence], file_ids: Mapping[str, str]) -> list[Place]:
+    """`file_ids` has the desk's id for each upload's."""
+    return [
+        Place(file=file_ids[place.file_id], page=place.page, box=place.box, text=place.text)
+        for place in evidence
+    ]
