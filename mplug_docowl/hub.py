@@ -76,6 +76,15 @@ def _repository(name: str) -> Path:
     return Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
 
 
+def bytes_fetched(name: str) -> int:
+    """With those of a download that is under way in any process."""
+    total = 0
+    for blob in _repository(name).glob("blobs/*"):
+        with suppress(OSError):  # it has just been finished, and renamed
+            total += blob.stat().st_blocks * 512
+    return total
+
+
 def _cached(name: str, revision: str) -> Path | None:
     with suppress(OSError):
         revision = (_repository(name) / "refs" / revision).read_text().strip()

@@ -1,21 +1,26 @@
 """Evidence, fields, values and cells."""
 
+import asyncio
 import csv
 import io
 
 import pytest
 
+from benchmarks.drawing import text_pdf
 from mplug_docowl.answers.evidence import find
 from mplug_docowl.answers.fields import Field, fields_of
 from mplug_docowl.answers.notation import Notation
+from mplug_docowl.answers.service import serve
 from mplug_docowl.answers.values import parse
 from mplug_docowl.documents.page import PageRef
+from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import FileRef, Turn
+from mplug_docowl.options import Options
+from mplug_docowl.protocol import FileRef, Progress, Request, Turn
 from mplug_docowl.structure import Line
 from mplug_docowl.tables import to_csv
 from mplug_docowl.templated import parse_prompt
-from tests.scripted import page_of
+from tests.scripted import ScriptedModel, page_of
 
 THIRD = PageRef(FileRef("id", "hash", "name"), 3)
 ROWS = [
@@ -151,3 +156,20 @@ def test_a_templated_prompt_is_taken_apart():
         Turn("user", ("C?",)),
     )
     assert parse_prompt("User:<image>A?", [file]) == (Turn("raw", ("User:", file, "A?")),)
+
+
+def test_a_request_that_joins_anothers_reading_hears_how_far_it_is(tmp_path):
+    (path := tmp_path / "a.pdf").write_bytes(text_pdf([[f"Part {n}"] for n in range(40)]))
+    request = Request("ask", (Turn("user", (FileRef("id", "sha", "a.pdf"), "What is it?")),))
+    resources = Resources(Options(disk_cache_mb=0, rerank_model="none", span_model="none"))
+    model, heard = ScriptedModel({"": "Nothing"}), ([], [])
+
+    async def work():
+        await asyncio.gather(
+            *(serve(request, model, resources, lambda _: path, own.append) for own in heard)
+        )
+        await resources.rest()
+
+    asyncio.run(work())
+    last = Progress("indexing", 40, 40, unit="page")
+    assert [last in own for own in heard] == [True, True]

@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks.servers import wait_for
 from mplug_docowl.options import DEFAULT_MODEL
-from tests.helpers import CHART, QUICK, docowl, error_of, sse_events
+from tests.helpers import CHART, HANDBOOK, QUICK, docowl, error_of, sse_events
 
 COMMIT, NEWER = "a" * 40, "b" * 40
 
@@ -119,3 +119,11 @@ def test_a_revision_is_exact_and_the_default_models_is_pinned(start, hub):
 
 def test_the_default_model_is_pulled_at_its_pin(hub):
     assert pull(hub) == pull(hub, DEFAULT_MODEL) == "753c1752602b5e739af7a7fa6947a635051897a3"
+
+
+def test_the_download_of_a_text_model_is_told(start, hub, tiny):
+    flags = ("--model", tiny, "--rerank-model", "none", "--span-model", "some/tiny")
+    server = start("serve", *QUICK, *flags, env=hub.env)
+    events = sse_events(server.ask(HANDBOOK, "How long is the warranty?", stream=True))
+    told = [event["done"] for _, event in events if event.get("stage") == "downloading"]
+    assert told[0] > 0

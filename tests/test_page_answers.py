@@ -59,6 +59,7 @@ def test_tables_are_tables_and_results_are_copied_and_downloaded(visitor):
     expect(visitor.last.get_by_role("columnheader")).to_have_text(["Cost", "2024", "2025", "2026"])
     expect(visitor.mark).to_be_in_viewport()
     visitor.button("Copy").click()
+    expect(page.get_by_role("log")).to_contain_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()").splitlines()[1].split("\t") == (
         rent := ["Rent", "23,400", "24,000", "25,800"]
     )

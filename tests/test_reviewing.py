@@ -134,6 +134,7 @@ def test_how_far_a_request_is():
     narrator = Narrator()
     steps = [
         (Progress("downloading", 30, 120), "Downloading the model, 25%"),
+        (Progress("downloading", 90_000_000), "Downloading the model, 90 MB so far"),
         (Progress("indexing", 11, 38, unit="page"), "Reading page 12 of 38"),
         (Progress("generating"), "Reading"),
         (Progress("reading", 2, 8, unit="field"), "Reading field 3 of 8"),

@@ -87,14 +87,16 @@ class Narrator:
     def told(self, progress: Progress) -> tuple[str, float | None]:
         """The words, and the share that is done."""
         share = progress.done / progress.total if progress.total else None
-        count = f"{progress.unit} {min(progress.done + 1, progress.total)} of {progress.total}"
+        count = f"{progress.unit} {progress.done + 1} of {progress.total}"
         if progress.stage in ("downloading", "loading"):
-            percent = f", {share:.0%}" if share else ""
-            return f"{progress.stage.capitalize()} the model{percent}", share
+            amount = f", {share:.0%}" if share and share < 1 else ""
+            if progress.done and not progress.total:
+                amount = f", {progress.done / 1e6:.0f} MB so far"
+            return f"{progress.stage.capitalize()} the model{amount}", share
         if progress.unit in ("field", "file"):
             self._outer = f"Reading {count}"
             self._standing = self._outer, share
-        elif progress.total > 1:
+        elif progress.total > max(progress.done, 1):
             told = f"{self._outer}, {count}" if self._outer else f"Reading {count}", share
             if progress.stage == "indexing":  # which is over when anything else is told
                 return told

@@ -78,6 +78,10 @@ class Inquiry:
             return await asyncio.to_thread(Ranker, summaries, num_pages)
 
         key = derived_key((file.sha256 for file in numbers), "ranker", numbers)
+        if self.resources.store.is_computing(key):
+            # The other request's pages are shared one by one, so this one hears of them too.
+            for file in numbers:
+                await self.documents[file].summaries(numbers[file], self.emit)
         ranker = await self.resources.store.remember(key, build, lambda made: made.num_bytes)
         return await asyncio.to_thread(ranker.rank, question)
 

@@ -40,6 +40,9 @@ class PageStore:
             del self._memory[key]
         await asyncio.to_thread(self._disk.forget, sha256s)
 
+    def is_computing(self, key: str) -> bool:
+        return key in self._locks and self._locks[key].locked()
+
     async def remember(
         self, key: str, compute: Callable[[], Awaitable[T]], size: Callable[[T], int]
     ) -> T:

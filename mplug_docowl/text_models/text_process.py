@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.hub import find_model
+from mplug_docowl.hub import bytes_fetched, find_model
+from mplug_docowl.protocol import Emit, Progress
 from mplug_docowl.system.sandbox import Role, Sandbox
 from mplug_docowl.text_models.guess import Guess
 
@@ -25,6 +26,10 @@ log = logging.getLogger(__name__)
 
 class NoTextModel(Exception):
     """It is turned off, or has failed."""
+
+
+def _unheard(_event: object) -> None:
+    pass
 
 
 def _folder(name: str) -> Path:
@@ -59,11 +64,15 @@ class TextModels:
     def problems(self) -> list[str]:
         return [problem for _, problem in self._failures.values()]
 
-    async def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
-        return await self._call(_relevance, self._rerank_model, question, texts)
+    async def relevance(
+        self, question: str, texts: Sequence[str], emit: Emit = _unheard
+    ) -> list[float]:
+        return await self._call(_relevance, self._rerank_model, question, texts, emit)
 
-    async def guesses(self, question: str, texts: Sequence[str]) -> list[list[Guess]]:
-        return await self._call(_guesses, self._span_model, question, texts)
+    async def guesses(
+        self, question: str, texts: Sequence[str], emit: Emit = _unheard
+    ) -> list[list[Guess]]:
+        return await self._call(_guesses, self._span_model, question, texts, emit)
 
     async def rest(self) -> None:
         await self._sandbox.rest()
@@ -75,6 +84,7 @@ class TextModels:
         name: str,
         question: str,
         texts: Sequence[str],
+        emit: Emit,
     ) -> list[T]:
         is_resting = name in self._failures and time.monotonic() < self._failures[name][0]
         if name == OFF or is_resting:
@@ -82,7 +92,8 @@ class TextModels:
         if not texts:
             return []
         try:
-            result = await self._sandbox.call(head, await self._fetch(name), question, texts)
+            folder = self._folders.get(name) or await self._fetch(name, emit)
+            result = await self._sandbox.call(head, folder, question, texts)
         except DocOwlError as error:
             problem = f"the text model {name} failed ({error}); answers from prose are poorer"
             if name not in self._failures:
@@ -94,9 +105,22 @@ class TextModels:
         self._failures.pop(name, None)
         return result
 
-    async def _fetch(self, name: str) -> Path:
-        async with self._fetching:
-            if name not in self._folders:
-                self._folders[name] = await self._fetcher.call(_folder, name)
-                await self._fetcher.rest()
-            return self._folders[name]
+    async def _fetch(self, name: str, emit: Emit) -> Path:
+        telling = asyncio.create_task(_tell_download(name, emit))
+        try:
+            async with self._fetching:
+                if name not in self._folders:
+                    self._folders[name] = await self._fetcher.call(_folder, name)
+                    await self._fetcher.rest()
+                return self._folders[name]
+        finally:
+            telling.cancel()
+            emit(Progress("reading"))
+
+
+async def _tell_download(name: str, emit: Emit) -> None:
+    before = await asyncio.to_thread(bytes_fetched, name)
+    while True:
+        await asyncio.sleep(0.25)
+        if (now := await asyncio.to_thread(bytes_fetched, name)) > before:
+            emit(Progress("downloading", before := now))

@@ -11,7 +11,7 @@ from mplug_docowl.answers.prose.kinds import Kind, phrases
 from mplug_docowl.answers.prose.spans import Candidate, best_span
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 from mplug_docowl.documents.page import PageRef
-from mplug_docowl.protocol import Evidence
+from mplug_docowl.protocol import Emit, Evidence
 from mplug_docowl.retrieval.passages import Passage, is_prose, passages_of
 from mplug_docowl.retrieval.ranking import Ranking, best_texts
 from mplug_docowl.structure import Page
@@ -58,6 +58,7 @@ class Prose:
     """The running text of the likeliest pages. Its methods may raise `NoTextModel`."""
 
     models: TextModels
+    emit: Emit
     pages: dict[PageRef, Page]
     passages: list[Passage]
     is_all: bool  # nothing else on the likeliest pages could hold an answer
@@ -87,7 +88,7 @@ class Prose:
         is_all = is_plain and is_read and is_mostly and not ranking.num_named
         if not is_all and topics.is_comparing(question):
             return None
-        return cls(inquiry.resources.text_models, pages, passages, is_all)
+        return cls(inquiry.resources.text_models, inquiry.emit, pages, passages, is_all)
 
     async def quote(self, question: str, kind: Kind | None, wants_list: bool) -> Quote | None:
         """None leaves the question to the pixels."""
@@ -136,13 +137,13 @@ class Prose:
             return list(dict.fromkeys([*(fit[n] for n in matching), *fit[:_NUM_OPENING]]))
 
         chosen = await asyncio.to_thread(shortlist)
-        scores = await self.models.relevance(question, [x.with_heading for x in chosen])
+        scores = await self.models.relevance(question, [x.with_heading for x in chosen], self.emit)
         return sorted(zip(scores, chosen, strict=True), key=lambda pair: -pair[0])[:_NUM_READ]
 
     async def _best(self, question: str, kind: Kind | None) -> Candidate | None:
         ranked = await self._ranked(question, kind)
         guessed = await self.models.guesses(
-            question, [x.text.replace("\n", " ") for _, x in ranked]
+            question, [x.text.replace("\n", " ") for _, x in ranked], self.emit
         )
         found = [
             Candidate(passage, *best, relevance, topics.coverage(question, passage.with_heading))

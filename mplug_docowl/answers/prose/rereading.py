@@ -11,6 +11,7 @@ from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.prose.retelling import Telling, retold
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 from mplug_docowl.documents.page import PageRef
+from mplug_docowl.protocol import Emit
 from mplug_docowl.retrieval.ranking import Ranking, best_texts
 from mplug_docowl.retrieval.terms import terms
 from mplug_docowl.structure import Page
@@ -32,6 +33,7 @@ class Reading:
 @dataclass(frozen=True)
 class Reader:
     models: TextModels
+    emit: Emit
     pages: dict[PageRef, Page]
     text: str
     parts: list[tuple[PageRef, Telling]]
@@ -55,11 +57,18 @@ class Reader:
             is_all = len(best) == len(parts) and len(pages) == len(inquiry.selected)
             return [parts[number] for number in best], is_all
 
-        return cls(inquiry.resources.text_models, pages, text, *await asyncio.to_thread(chosen))
+        return cls(
+            inquiry.resources.text_models,
+            inquiry.emit,
+            pages,
+            text,
+            *await asyncio.to_thread(chosen),
+        )
 
     async def read(self, question: str) -> Reading:
         """May raise `NoTextModel`."""
-        guessed = await self.models.guesses(question, [part.text for _, part in self.parts])
+        texts = [part.text for _, part in self.parts]
+        guessed = await self.models.guesses(question, texts, self.emit)
         readings = (
             self._best(question, *part, guesses)
             for part, guesses in zip(self.parts, guessed, strict=True)

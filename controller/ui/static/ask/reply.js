@@ -9,6 +9,7 @@ import { download } from "../core/server.js";
 import { workingView } from "./working.js";
 
 const SHORT_CHARS = 80;
+const LONG_CHARS = 1500;
 const SPOKEN_CHARS = 400;
 const MAX_QUOTES = 8;
 
@@ -17,17 +18,21 @@ export function spoken({ text, verdict }) {
 }
 
 export function replyView({ id, reply }, namesFiles) {
-  const { kind, doubt } = reply.verdict;
+  const { files, parts, text, verdict } = reply;
+  const content = files.length ? eachFileView(files, id) : parts.map((part) => partView(part, id));
   return h(
     "div.reply",
-    { class: `${kind}${doubt ? " doubted" : ""}` },
-    reply.files.length
-      ? eachFileView(reply.files, id)
-      : reply.parts.map((part) => partView(part, id)),
+    { class: verdict.kind },
+    text.length > LONG_CHARS ? boxed(content) : content,
     workingView(reply, id),
-    verdictView(reply.verdict),
+    verdictView(verdict),
     citationsView(reply.places, id, namesFiles),
   );
+}
+
+// It scrolls by itself, so that its verdict and its buttons stay near.
+function boxed(content) {
+  return h("div.boxed", { role: "group", tabindex: 0, "aria-label": "Answer" }, content);
 }
 
 function partView({ kind, text, rows, places }, owner) {
@@ -97,14 +102,18 @@ export function replyActions({ id, job, files, reply }) {
   ];
 }
 
+async function copy(text, control) {
+  await (navigator.clipboard?.writeText(text) ?? Promise.reject()).catch(() => copyByEvent(text));
+  control.dataset.done = "";
+  setTimeout(() => delete control.dataset.done, 1500);
+  announce("Copied.");
+}
+
 // `navigator.clipboard` is missing over plain HTTP, which is how an office reaches its server.
-function copy(text, control) {
+function copyByEvent(text) {
   const fill = (event) => {
     event.preventDefault();
     event.clipboardData.setData("text/plain", text);
-    control.dataset.done = "";
-    setTimeout(() => delete control.dataset.done, 1500);
-    announce("Copied.");
   };
   document.addEventListener("copy", fill);
   document.execCommand("copy");

@@ -85,9 +85,12 @@ class Camera {
     const needed = Math.max(Math.min(READABLE_PX / line, toFit), LEGIBLE_PX / line);
     this.zoom = clamp(needed < 1.1 ? 1 : needed, Math.min(this.chosenZoom, toFit), MAX_ZOOM);
     const isWhole = [wide * this.zoom < this.frame.width, high * this.zoom < this.frame.height];
+    // The lines around it stay whole if the view is as near the page's middle as it can be.
+    const slack = Math.max(0.35 / this.zoom - (right - left) / 2, 0);
+    const middle = (left + right) / 2;
     this.spot = {
       page,
-      x: isWhole[0] ? (left + right) / 2 : left,
+      x: isWhole[0] ? clamp(0.5, middle - slack, middle + slack) : left,
       y: isWhole[1] ? (top + bottom) / 2 : top,
     };
     this.at = isWhole.map((fits) => (fits ? 0.5 : 0.03));

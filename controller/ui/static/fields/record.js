@@ -7,7 +7,12 @@ import { cellSlot, chosenSlot, fieldSlot, grids, plainFields, slotsOf } from "./
 import { beginCorrecting, edit, moreView, valueView } from "./value.js";
 
 export function recordView(record) {
-  const { id, state, note } = record;
+  const memo = [record, isOnline(), ...Object.values(chosenSlot)];
+  return h("div.record", { key: record.id, memo }, () => contentView(record));
+}
+
+function contentView(record) {
+  const { state, note } = record;
   const confirmAll = () => edit(record, { action: "confirm" }).then(() => focusOn("results"));
   const canConfirm = isOnline() && slotsOf(record).some((slot) => !slot.value.person);
   const entry = (field) => {
@@ -15,9 +20,7 @@ export function recordView(record) {
     const name = h("dt", { dir: "auto" }, field.name);
     return h("div", { key: field.name }, name, h("dd", {}, valueView(slot), moreView(slot)));
   };
-  return h(
-    "div.record",
-    { key: id },
+  return [
     h(
       "div.line",
       {},
@@ -27,7 +30,7 @@ export function recordView(record) {
     state === "busy" ? progress(record) : problem(note),
     h("dl", {}, plainFields(record).map(entry)),
     grids(record).map((field) => gridView(record, field)),
-  );
+  ];
 }
 
 function gridView(record, field) {
