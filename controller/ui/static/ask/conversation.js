@@ -12,7 +12,8 @@ const TITLES = { text: "Get text", tables: "Get tables", region: "Read a region"
 let shown = null;
 
 watch((exchange, before) => {
-  if (exchange.kind !== "exchange" || exchange.state === before?.state) return;
+  const isSame = exchange.state === before?.state && exchange.reply?.text === before?.reply?.text;
+  if (exchange.kind !== "exchange" || isSame) return;
   if (exchange.reply) announce(spoken(exchange.reply));
   if (exchange.reply && view.tab === "ask") markAnswer(exchange);
   if (exchange.state !== "stopped") reveal(exchange);

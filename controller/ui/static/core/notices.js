@@ -16,6 +16,7 @@ export function notify(text) {
 
 export function dismissNotices() {
   notices.clear();
+  news = [];
 }
 
 export function announce(text) {

@@ -7,9 +7,11 @@ import { GAP, Layout } from "./layout.js";
 export const [MIN_ZOOM, MAX_ZOOM] = [0.4, 8];
 const [READABLE_PX, LEGIBLE_PX] = [14, 11]; // the height of a line
 const cameras = new Map();
+const lastSeen = { file: view.file, page: view.page }; // before the page was reloaded
 
 export function cameraOn(file) {
-  if (!cameras.has(file.id)) cameras.set(file.id, new Camera(file, cameras.size ? 1 : view.page));
+  const page = file.id === lastSeen.file ? lastSeen.page : 1;
+  if (!cameras.has(file.id)) cameras.set(file.id, new Camera(file, page));
   return cameras.get(file.id);
 }
 
