@@ -157,6 +157,7 @@ def test_one_visitor_sees_nothing_of_anothers(browser, site, visitor):
     visitor.button("Start over").click()
     expect(visitor.page.get_by_text("Drop or paste files here")).to_be_visible()
     assert visitor.page.request.get(picture).status == 404
+    expect(visitor.page.locator("#frame")).not_to_contain_text("24,000")
 
 
 def tab_to(visitor, target, key="Tab"):

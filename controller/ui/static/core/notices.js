@@ -16,6 +16,10 @@ export function notify(text) {
 
 export function dismissNotices() {
   notices.clear();
+}
+
+export function forgetAll() {
+  dismissNotices();
   news = [];
 }
 

@@ -3,7 +3,7 @@
 import { button } from "../core/controls.js";
 import { act, all, desk, isOnline, keepCurrent } from "../core/desk.js";
 import { h, mount } from "../core/dom.js";
-import { attempt, dismissNotices, noticesView } from "../core/notices.js";
+import { attempt, forgetAll, noticesView } from "../core/notices.js";
 import { chosenModel, openSettings, settingsView } from "./settings.js";
 
 export default function start(element) {
@@ -48,6 +48,6 @@ function status() {
 
 async function startOver() {
   if (!confirm("Remove all your files, answers and corrections from the server?")) return;
-  dismissNotices();
+  forgetAll();
   await attempt(() => act("DELETE", "desk"));
 }
