@@ -55,9 +55,14 @@ def _text(block: Block) -> str:
     return "- " + _escaped(block.text[2:] if _BULLET.match(block.text) else block.text)
 
 
+def headed_grid(table: Table) -> list[list[str]]:
+    """Its first row is the headings, which are blank if the table has none."""
+    return [[""] * table.num_columns] * (not table.num_heading_rows) + table.grid()
+
+
 def _table(table: Table) -> str:
     """Markdown has one row of headings, no more and no fewer, and no merged cells."""
-    return markdown_table([[""] * table.num_columns] * (not table.num_heading_rows) + table.grid())
+    return markdown_table(headed_grid(table))
 
 
 def markdown_table(cells: Sequence[Sequence[str]]) -> str:

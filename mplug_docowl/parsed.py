@@ -37,8 +37,7 @@ class Parsed:
 
     def to_csv(self) -> bytes:
         """An empty row parts two tables."""
-        rows = [row for table in self.tables for row in (*table.grid(), [])]
-        return tables.to_csv(rows[:-1], spares_numbers=True)
+        return tables.grids_to_csv(table.grid() for table in self.tables)
 
     def to_xlsx(self) -> bytes:
         return tables.to_xlsx(self.tables)

@@ -19,6 +19,12 @@ def to_csv(rows: Iterable[Iterable[object]], spares_numbers: bool = False) -> by
     return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel the encoding
 
 
+def grids_to_csv(grids: Iterable[Iterable[Sequence[str]]]) -> bytes:
+    """An empty row parts two tables."""
+    rows = [row for grid in grids for row in (*grid, [])]
+    return to_csv(rows[:-1], spares_numbers=True)
+
+
 def _cell(value: object, spares_numbers: bool) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if value is None:
@@ -61,6 +67,14 @@ def value_at(data: dict[str, Any], pointer: str) -> Any:
     for key in pointer_keys(pointer):
         data = data[key]
     return data
+
+
+def put_at(data: dict[str, Any], pointer: str, value: object) -> None:
+    """Makes the objects on the way."""
+    *parents, name = pointer_keys(pointer)
+    for key in parents:
+        data = data.setdefault(key, {})
+    data[name] = value
 
 
 def pointer_keys(pointer: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from mplug_docowl.answers.fields import Field, item_fields
 from mplug_docowl.tables import column_name, value_at
 from mplug_docowl.workbook import Entry, Sheet, Value, is_too_long
 
-_SURE = 0.9
+SURE = 0.9  # the confidence from which nobody is asked to check
 _TOO_LONG = "too long for a cell; the journal (.xlsx.jsonl) has all of it"
 
 
@@ -26,7 +26,7 @@ class _Reading:
     @property
     def doubts(self) -> list[str]:
         reasons = [*self.support.get("review", ()), *[_TOO_LONG] * is_too_long(self.value)]
-        if reasons or (confidence := self.support["confidence"]) >= _SURE:
+        if reasons or (confidence := self.support["confidence"]) >= SURE:
             return reasons
         return ["not found" if self.value is None else f"confidence {confidence:g}"]
 

@@ -7,7 +7,7 @@ from controller.commands.review_sheets import sheets_of
 from controller.ui.desk_items import File, Record, Reply, Value, Wanted
 from controller.ui.field_lists import path_of, pointer_of, schema_of
 from mplug_docowl.answers.fields import fields_of
-from mplug_docowl.tables import to_csv
+from mplug_docowl.tables import grids_to_csv, put_at, to_csv
 from mplug_docowl.workbook import Entry, Sheet, to_workbook
 
 ReplyFormat = Literal["txt", "csv", "xlsx"]
@@ -20,8 +20,7 @@ def of_reply(reply: Reply, format: ReplyFormat) -> bytes:
     if format == "txt":
         return f"{reply.text}\n".encode()
     if format == "csv":
-        rows = [row for table in tables for row in (*table, [])]
-        return to_csv(rows[:-1], spares_numbers=True)
+        return grids_to_csv(tables)
     return to_workbook(
         [
             Sheet(f"Table {number}", rows[0], [list(map(Entry, row)) for row in rows[1:]])
@@ -59,13 +58,10 @@ def _result(file: File, record: Record) -> Json:
     data: Json = {}
     supports: Json = {}
     for field in record.fields:
-        *parents, name = path_of(field)
-        parent = data
-        for key in parents:
-            parent = parent.setdefault(key, {})
-        value = record.values[field.name]
-        supports[pointer_of(field)] = _support(value)
-        parent[name] = _items(record, field, supports) if field.kind == "rows" else value.value
+        pointer, value = pointer_of(field), record.values[field.name]
+        supports[pointer] = _support(value)
+        content = _items(record, field, supports) if field.kind == "rows" else value.value
+        put_at(data, pointer, content)
     unfinished = {"error": {"message": record.note}} if record.state != "done" else {}
     return {"file": file.name, "data": data, "fields": supports} | unfinished
 

@@ -53,10 +53,12 @@ class Jobs:
 
     async def start(self, desk: Desk, work: Exchange | Record) -> None:
         work.state, work.note, work.share = "busy", "Waiting", None
-        if work.id not in desk.items:
+        is_new = work.id not in desk.items
+        if is_new:
             await desk.add(work)
         desk.begin(work.id, self._do(desk, work))
-        await desk.save(work)
+        if not is_new:
+            await desk.save(work)
 
     def resume(self, desk: Desk) -> None:
         """Begins again what an earlier server left unfinished."""

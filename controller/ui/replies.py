@@ -11,6 +11,7 @@ from controller.ui.desk_items import Exchange, FileFinding, Part, Place, Reply, 
 from controller.ui.verdicts import places_of, verdict_of
 from mplug_docowl.documents.geometry import union
 from mplug_docowl.documents.parsing import assemble
+from mplug_docowl.markup import headed_grid
 from mplug_docowl.protocol import Answer, FieldSupport, FileAnswer
 from mplug_docowl.structure import WHOLE_PAGE, Cell, Page, Table
 
@@ -54,9 +55,8 @@ def of_tables(pages: list[Page], file_id: str) -> Reply | None:
         return Place(file=file_id, page=number, box=union(cell.box for cell in cells), text="")
 
     def part(table: Table) -> Part:
-        rows = [[""] * table.num_columns] * (not table.num_heading_rows) + table.grid()
         places = [place(*group) for group in groupby(table.cells, lambda cell: cell.page)]
-        return Part(kind="table", rows=rows, places=places)
+        return Part(kind="table", rows=headed_grid(table), places=places)
 
     parsed = assemble(pages)
     if not (parts := list(map(part, parsed.tables))):

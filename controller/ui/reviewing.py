@@ -109,11 +109,10 @@ def _is_same_row(old: Row, new: Row) -> bool:
 
     if old.person == "added":
         return False
-    shared = old.cells.keys() & new.cells.keys()
-    is_alike = bool(shared) and all(old.cells[x].read == new.cells[x].read for x in shared)
     if (a := band(old)) and (b := band(new)):
         return a[0] == b[0] and (a[1].holds(b[1]) or b[1].holds(a[1]))
-    return is_alike
+    shared = old.cells.keys() & new.cells.keys()
+    return bool(shared) and all(old.cells[x].read == new.cells[x].read for x in shared)
 
 
 def apply(edit: Edit, record: Record) -> None:

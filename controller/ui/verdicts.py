@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from controller.commands.review_sheets import SURE
 from controller.ui.desk_items import Place, Verdict
 from controller.ui.plain_words import clause
 from mplug_docowl.protocol import Answer, Evidence, FieldSupport, FileAnswer
 
-_SURE, _LIKELY, _POSSIBLE = 0.9, 0.7, 0.5
+_LIKELY, _POSSIBLE = 0.7, 0.5
 _WORDS = {
     "quoted": "Copied from the document",
     "computed": "Calculated from the document",
@@ -20,7 +21,7 @@ Support = Answer | FileAnswer | FieldSupport
 def verdict_of(support: Support, reasons: Sequence[str] = ()) -> Verdict:
     """`reasons` are for doubt, beside its own."""
     words, doubts = _WORDS[support.basis], [*map(clause, support.review), *reasons]
-    if support.basis != "none" and not doubts and support.confidence < _SURE:
+    if support.basis != "none" and not doubts and support.confidence < SURE:
         doubts = [_how_unsure(support.confidence)]
     doubt = f"Please check, because {'; and '.join(doubts)}." if doubts else ""
     if support.basis in ("none", "model"):

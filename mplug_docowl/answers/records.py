@@ -22,6 +22,7 @@ from mplug_docowl.documents.page import PageRef
 from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
 from mplug_docowl.retrieval.ranking import Ranking
 from mplug_docowl.retrieval.terms import terms
+from mplug_docowl.tables import put_at
 from mplug_docowl.text_models.text_process import NoTextModel
 
 Entry = tuple[object, Supports]
@@ -47,10 +48,8 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     data: dict[str, Any] = {}
     support: Supports = {}
     for field in fields:
-        parent = data
-        for key in field.path[:-1]:
-            parent = parent.setdefault(key, {})
-        parent[field.path[-1]], parts = entries[field.pointer]
+        value, parts = entries[field.pointer]
+        put_at(data, field.pointer, value)
         support |= parts
     pages = list(dict.fromkeys(page.number for page in inquiry.pages_read))
     extraction = Extraction(data, support, pages, inquiry.usage)

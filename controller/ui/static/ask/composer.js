@@ -89,13 +89,14 @@ function scopeView() {
 }
 
 function subject() {
-  const files = liveFiles().filter((file) => scope() === "all" || file === currentFile());
+  const [chosen, current] = [scope(), currentFile()];
+  const files = liveFiles().filter((file) => chosen === "all" || file === current);
   const listed = draft.pages
     .replace(/\s*[-–]\s*/g, "-")
     .split(/[\s,;]+/)
     .filter(Boolean)
     .join(",");
-  const pages = { page: String(view.page), pages: listed }[scope()];
+  const pages = { page: String(view.page), pages: listed }[chosen];
   return { files: files.map((file) => file.id), pages };
 }
 

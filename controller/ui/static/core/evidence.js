@@ -53,7 +53,7 @@ export function sign(kind) {
 
 export function verdictView({ kind, words, doubt }) {
   return [
-    h("p.verdict", { class: kind }, sign(kind === "check" ? "sure" : kind), words),
+    h("p.verdict", { class: kind }, kind !== "check" && sign(kind), words),
     doubt && h("p.doubt", {}, sign("check"), doubt),
   ];
 }

@@ -1,6 +1,7 @@
 // What the browser remembers, in format version 1. Servers under one host name each have their own.
 
-const PREFIX = `docowl-v1:${new URL("../../..", import.meta.url).pathname}:`;
+export const ROOT = new URL("../../..", import.meta.url); // the server's address
+const PREFIX = `docowl-v1:${ROOT.pathname}:`;
 
 // A browser may refuse storage. The page then works until it is closed.
 export function recall(name, otherwise) {

@@ -1,8 +1,7 @@
 // Calls to the server. Each carries the secret key of this browser's desk.
 
-import { recall, remember } from "./memory.js";
+import { ROOT, recall, remember } from "./memory.js";
 
-const ROOT = new URL("../../..", import.meta.url);
 const KEY = recall("key", null) ?? newKey();
 
 // Its message is for the visitor. With no `code`, the server itself did not answer.

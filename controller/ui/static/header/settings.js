@@ -10,8 +10,9 @@ const DETAILS = [
   ["high", "High"],
   ["original", "As the model was trained"],
 ];
-const LOCALES =
+const LOCALE_TAGS =
   "en-US en-GB en-AU en-CA en-IN de-DE de-CH fr-FR es-ES es-MX it-IT nl-NL pt-PT pt-BR pl-PL sv-SE";
+const LOCALES = locales();
 const NUMBERS = [
   ["max_tokens", "Longest answer", "In pieces of words", { min: 1, max: 2 ** 31 }],
   ["temperature", "Variety", "From 0, always the same, to 2", { min: 0, max: 2, step: "any" }],
@@ -36,7 +37,7 @@ export function settingsView() {
       { method: "dialog" },
       h("h2", { id: "settings-title" }, "Settings"),
       choice("model", "Model", "", models()),
-      choice("locale", "Numbers and dates", "Settles 1.234 and 01/02/2026", locales()),
+      choice("locale", "Numbers and dates", "Settles 1.234 and 01/02/2026", LOCALES),
       choice("detail", "Picture detail", "How closely the model looks", DETAILS),
       h("h3", {}, "When the model writes the answer"),
       NUMBERS.map(number),
@@ -52,7 +53,9 @@ function models() {
 
 function locales() {
   const names = new Intl.DisplayNames("en", { type: "language", languageDisplay: "standard" });
-  const tags = new Set([navigator.language, ...LOCALES.split(" ")].map((tag) => tag.split("@")[0]));
+  const tags = new Set(
+    [navigator.language, ...LOCALE_TAGS.split(" ")].map((tag) => tag.split("@")[0]),
+  );
   return [["", "As the document shows"], ...[...tags].map((tag) => [tag, names.of(tag)])];
 }
 
