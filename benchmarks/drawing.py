@@ -47,7 +47,7 @@ def picture(pdf: bytes, dpi: int = 110) -> Image.Image:
 
 
 def salted(path: Path) -> bytes:
-    """The same picture in a file that no cache has seen."""
+    """The same picture or PDF in a file that no cache has seen."""
     return path.read_bytes() + secrets.token_bytes(8)
 
 

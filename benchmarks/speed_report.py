@@ -1,67 +1,76 @@
 """The figures of `benchmarks.speed`, as ratios and as a plot."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
 from matplotlib.figure import Figure
 
-_TIMES = ("new", "next", "load", "livez p99", "longest pause", "controller", "follow-up answer")
-_UNITS = dict.fromkeys(_TIMES, "s") | {"memory": "MB"}
+from benchmarks.contest import Figures
+
 _PANELS = {
-    "new": "New scan: seconds to the first token",
-    "next": "Next question: seconds to the first token",
-    "decode": "One stream: tokens a second",
-    "transcribe": "Transcribing: tokens a second",
+    "digital": "New digital page",
+    "scan": "New scan",
+    "chart": "New chart",
+    "next": "Next question",
 }
-_LABELS = {"low": "ours, detail: low", "original": "ours, the peers' tiles"}
 
 
-def report(figures: dict[str, dict[str, list[float]]], plot: Path) -> None:
+def report(figures: Figures) -> None:
+    for measure, row in figures.items():
+        cells = (f"{who} {median(x):.3g} ({min(x):.3g} to {max(x):.3g})" for who, x in row.items())
+        print(f"{measure}:", "; ".join(cells))
+    print("\n| Ratio | Measured | Target |\n|---|---|---|")
+    for name, value, target in _ratios(figures):
+        print(f"| {name} | {value:.3g} | {target} |")
+
+
+def _ratios(figures: Figures) -> Iterator[tuple[str, float, str]]:
+    """Those whose parts were run."""
     medians = {m: {who: median(xs) for who, xs in row.items()} for m, row in figures.items()}
-    for measure, row in medians.items():
-        unit = _UNITS.get(measure, "tokens/s")
-        print(f"{measure} ({unit}):", ", ".join(f"{who} {x:.4g}" for who, x in row.items()))
+    targets = {"digital": "25", "scan": "10", "chart": "4", "next": "2", "engine": "3.5"}
+    for measure, target in targets.items():
+        row = medians.get(measure, {})
+        if peers := [taken for who, taken in row.items() if who != "ours"]:
+            yield f"{measure}: the faster peer over ours", min(peers) / row["ours"], target
+    pairs = {
+        kind: [a / b for a, b in zip(eight, figures["one question"][kind], strict=True)]
+        for kind, eight in figures.get("eight fields", {}).items()
+    }
+    if pairs:
+        pairs["all"] = [ratio for each in pairs.values() for ratio in each]
+    for kind, each in pairs.items():
+        yield f"eight fields over one question, {kind}", median(each), "at most 3"
+    for kind, ratio in medians.get("beside", {}).items():
+        yield f"beside a busy process, {kind}", ratio, "at most 2.5"
+    with suppress(KeyError):
+        yield "folder: share of time that the cores are busy", medians["folder"]["busy"], "0.85"
+    with suppress(KeyError):
+        row = medians["one stream"]
+        yield "one stream: ours over llama-server", row["ours"] / row["llama-server"], "1"
+    peaks = {who: max(each) for who, each in figures["memory"].items()}
+    with suppress(KeyError):
+        ratio = peaks["ours"] / peaks["transformers"]
+        yield "peak memory: ours over transformers", ratio, "at most 0.6"
 
-    def ratio(name: str, over: float | None, under: float | None, target: str) -> None:
-        if over is not None and under is not None:
-            print(f"| {name} | {over / under:.3g} | {target} |")
 
-    new, following, decode = medians["new"], medians["next"], medians["decode"]
-    eight, fastest = medians["eight streams"], min(new["transformers"], new.get("peer", 1e9))
-    print("\n| ratio | measured | target |\n|---|---|---|")
-    ratio("new scan, transformers / ours", new["transformers"], new["ours"], "2.5")
-    for who, target in (("ours", "6"), ("low", "10"), ("original", "2")):
-        ratio(f"new scan, faster peer / {_LABELS.get(who, who)}", fastest, new[who], target)
-    ratio("new scan, eager / default", new["eager"], new["ours"], "at most 1.3")
-    ratio("decode, default / eager", decode["ours"], decode["eager"], "at most 1.3")
-    for who, slower, faster in (("transformers", "200", "4.5"), ("peer", "1", "1")):
-        ratio(f"next question, {who} / ours", following.get(who), following["ours"], slower)
-        ratio(f"decode, ours / {who}", decode["ours"], decode.get(who), faster)
-    ratio(
-        "transcribe, ours / peer",
-        medians["transcribe"]["ours"],
-        medians["transcribe"].get("peer"),
-        "2",
-    )
-    one = medians["one stream"]
-    ratio("one stream of text, ours / peer", one["ours"], one.get("peer"), "1")
-    ratio("eight streams / one", eight["ours"], one["ours"], "3")
-    ratio("eight streams / one, on a page", eight["ours, on a page"], decode["ours"], "3")
-    ratio("eight streams, ours / peer", eight["ours"], eight.get("peer"), "1")
-    for measure in ("memory", "load"):
-        row = medians[measure]
-        ratio(f"{measure}, ours / transformers", row["ours"], row["transformers"], "at most 0.5")
-    first_load_s = figures["load"]["ours"][0]
-    ratio("first load, ours / transformers", first_load_s, medians["load"]["transformers"], "")
-    answer_s = medians["follow-up answer"]["ours"]
-    ratio("controller / follow-up answer", medians["controller"]["ours"], answer_s, "under 0.02")
-
-    figure = Figure(figsize=(11, 5), layout="constrained")
-    for axes, (measure, title) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
-        row = {k: x for k, x in medians[measure].items() if k not in ("eager", "no guessing")}
-        row = dict(sorted(row.items(), key=lambda item: item[1]))
-        colours = ["#868e96" if who in ("transformers", "peer") else "#1c7ed6" for who in row]
-        bars = axes.barh([_LABELS.get(who, who) for who in row], row.values(), color=colours)
-        axes.bar_label(bars, fmt="%.3g", padding=3)
-        axes.set(title=title, xticks=[], xmargin=0.12, frame_on=False)
-    figure.savefig(plot, dpi=90)
+def plot(figures: Figures, path: Path) -> None:
+    """Every answer is a dot, since a median hides which stage gave it."""
+    figure = Figure(figsize=(9, 5), layout="constrained")
+    panels = figure.subplots(len(_PANELS), sharex=True)
+    for axes, (measure, title) in zip(panels, _PANELS.items(), strict=True):
+        row = figures.get(measure, {})
+        for place, (who, times) in enumerate(row.items()):
+            colour = "#1c7ed6" if who == "ours" else "#868e96"
+            axes.scatter(times, [place] * len(times), s=18, color=colour, alpha=0.5)
+            axes.scatter(median(times), place, s=180, marker="|", color="black")
+        labels = [f"{who}: {median(times):.3g} s" for who, times in row.items()]
+        axes.set(xscale="log", ylim=(len(row) - 0.4, -0.6), frame_on=False)
+        axes.set_yticks(range(len(row)), labels)
+        axes.set_title(title, loc="left", fontsize=11)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params(which="both", length=0)
+        axes.grid(axis="x", color="#dee2e6")
+    panels[-1].set_xlabel("Seconds to the whole answer. A dot is an answer, and a stroke the median.")
+    figure.savefig(path, dpi=90)

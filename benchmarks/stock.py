@@ -1,9 +1,10 @@
 """The peer that most people use today: transformers' own processor and `generate`, in float32."""
 
+import io
 import time
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 BRIEF = " Give a very brief answer."
 
@@ -29,7 +30,7 @@ class Stock:
         self._processor: Any = AutoProcessor.from_pretrained(model)
         self._model: Any = AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32)
 
-    def generate(self, image: Path, text: str, max_tokens: int) -> tuple[str, list[float]]:
+    def generate(self, image: Path | IO[bytes], text: str, max_tokens: int) -> tuple[str, list[float]]:
         """The answer, and the seconds from the call to each of its tokens."""
         from PIL import Image
 
@@ -66,12 +67,9 @@ class Stock:
 _loaded: list[Stock] = []  # in a process of its own, so that its memory and imports are its own
 
 
-def load(model: str) -> float:
-    """Seconds to import and load."""
-    start = time.perf_counter()
+def load(model: str) -> None:
     _loaded.append(Stock(model))
-    return time.perf_counter() - start
 
 
-def token_times(image: Path, text: str, max_tokens: int) -> list[float]:
-    return _loaded[0].generate(image, text, max_tokens)[1]
+def token_times(image: bytes, text: str, max_tokens: int) -> list[float]:
+    return _loaded[0].generate(io.BytesIO(image), text, max_tokens)[1]

@@ -58,7 +58,7 @@ class Options(BaseModel):
     exact: bool = False
     """The model alone, as its authors run it: their tiling, no added text, no quantisation."""
     load_8bit: bool | None = None
-    """8-bit weights. By default on for OCR and for Idefics3 models on a CPU, and off otherwise."""
+    """8-bit weights. By default on for OCR, the text models, and Idefics3 on a CPU."""
     ocr: Literal["auto", "always", "never"] = "auto"
     """auto: OCR finds pages and evidence, and joins the prompt of models that gain from it."""
     ocr_language: str | None = Field(
@@ -165,6 +165,10 @@ class Options(BaseModel):
         """Those that could be used."""
         names = [] if self.exact else [self.rerank_model, self.span_model]
         return [name for name in names if name != OFF]
+
+    @property
+    def helpers_use_int8(self) -> bool:
+        return self.load_8bit is not False and not self.exact
 
     def check_limit(self, setting: str, count: int, what: str) -> None:
         if count > (limit := getattr(self, setting)):

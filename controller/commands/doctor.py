@@ -11,13 +11,14 @@ from contextlib import suppress
 from PIL import Image
 
 from mplug_docowl.documents.ocr import tesseract
+from mplug_docowl.documents.resources import Resources
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.generation import Generation, Message, Picture
 from mplug_docowl.protocol import Sampling
 from mplug_docowl.supervisor.factory import create_model
 from mplug_docowl.system.child import turn_off_telemetry
 from mplug_docowl.system.lock import find_drift, lock_path
-from mplug_docowl.text_models.text_process import NoTextModel, TextModels
+from mplug_docowl.text_models.text_process import NoTextModel
 from worker.settings import ModelSettings
 
 _TIMEOUT_S = 300
@@ -28,7 +29,7 @@ _IMPORTS = {
     "torch._dynamo": "eager attention is used instead",
     "torch.nn.attention.flex_attention": "eager attention is used instead",
     "transformers": "only native models load",
-    "onnxruntime": "there is no OCR, and no int8 on a CPU",
+    "onnxruntime": "there is no OCR, no text model, and no int8 on a CPU",
     "rapidocr.main": "pages are read without OCR",
     "pypdfium2, pillow_heif": "files cannot be opened",
     "cv2": "no page's text can be read",
@@ -96,7 +97,7 @@ class Doctor(ModelSettings):
         return None
 
     async def _text_problem(self) -> str | None:
-        models = TextModels(self.rerank_model, self.span_model, self.decode_timeout)
+        models = Resources(self).text_models
         for call in (models.relevance, models.guesses):
             with suppress(NoTextModel):
                 await call("When is it due?", ["It is due in May."])

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -29,6 +30,8 @@ from mplug_docowl.storage import digest
 
 # No other file would do better.
 _FAULTS_OF_THE_MODEL = ("model_load_failed", "insufficient_memory", "model_server_failed")
+# Some are read while another is answered. A model on another server would only queue them.
+_FILES_AT_ONCE = 3
 
 
 class Extract(DocumentCommand):
@@ -49,24 +52,31 @@ class Extract(DocumentCommand):
         files = self._files(journal)
         earlier = journal.resume(files, lambda x: self._key(schema, _hashed(x))) if journal else {}
         num_failures = 0
+
+        def fill(item: tuple[str, Path]) -> Record | None:
+            """None if its earlier record still holds."""
+            name, path = item
+            file = _hashed(path)
+            key, old = self._key(schema, file), earlier.get(str(path), {})
+            if key is not None and old.get("key") == key and "error" not in old:
+                return None
+            return {"version": 1, "file": name, "key": key} | self._extract(qa, schema, file or path)
+
         try:
             with (
                 tqdm(total=len(files), unit="file", disable=False) as bar,
                 self.open_model(bar) as qa,
+                # Ctrl-C does not wait for this kind of pool.
+                ThreadPool(1 if self.model_url else _FILES_AT_ONCE) as pool,
             ):
-                for name, path in files.items():
-                    file = _hashed(path)
-                    key, old = self._key(schema, file), earlier.get(str(path), {})
-                    if key is None or old.get("key") != key or "error" in old:
-                        record: Record = {"version": 1, "file": name, "key": key}
-                        record |= self._extract(qa, schema, file or path)
-                        if journal:
-                            journal.append(record | {"path": str(path)})
-                        else:
-                            tqdm.write(json.dumps(record))
-                        if error := record.get("error"):
-                            num_failures += 1
-                            bar.write(printable(error["message"]), file=sys.stderr)
+                for path, record in zip(files.values(), pool.imap(fill, files.items()), strict=True):
+                    if record and journal:
+                        journal.append(record | {"path": str(path)})
+                    elif record:
+                        tqdm.write(json.dumps(record))
+                    if error := record and record.get("error"):
+                        num_failures += 1
+                        bar.write(printable(error["message"]), file=sys.stderr)
                     bar.update()
         finally:
             if journal:

@@ -17,7 +17,7 @@ class Resources:
         self.ocr = Ocr(options)
         self.schema_checker = SchemaChecker(options.decode_timeout)
         self.text_models = TextModels(
-            options.rerank_model, options.span_model, options.decode_timeout
+            options.rerank_model, options.span_model, options.decode_timeout, options.helpers_use_int8, options.cache_dir
         )
         disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
         self.store = PageStore(disk, lambda: self.ocr.variant)

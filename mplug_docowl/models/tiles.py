@@ -1,11 +1,12 @@
 """Cutting a picture into square tiles."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import NamedTuple
 
 from PIL import Image
+
+from mplug_docowl.system import cpus
 
 _MAX_THREADS = 8
 _MIN_BAND_PIXELS = 200_000
@@ -28,7 +29,7 @@ def _resize_along(axis: int, image: Image.Image, length: int, resample: int) -> 
     if image.size[axis] == length:
         return image
     breadth, worth = image.size[1 - axis], image.width * image.height // _MIN_BAND_PIXELS
-    count = max(1, min(os.cpu_count() or 1, _MAX_THREADS, breadth, worth))
+    count = max(1, min(cpus.budget(), _MAX_THREADS, breadth, worth))
 
     def pair(along: int, other: int) -> tuple[int, int]:
         return (other, along) if axis else (along, other)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from mplug_docowl.system import heap
+from mplug_docowl.system import cpus, heap
 
 _LENGTH = struct.Struct("!Q")
 _PR_SET_PDEATHSIG = 1
@@ -63,7 +63,7 @@ class Child:
         """
         ours, theirs = socket.socketpair()
         search_path = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
-        env = {**heap.ENVIRONMENT, **_NO_TELEMETRY, **(defaults or {}), **os.environ}
+        env = heap.ENVIRONMENT | cpus.environment() | _NO_TELEMETRY | (defaults or {}) | os.environ
         env["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
         with theirs:
             reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)

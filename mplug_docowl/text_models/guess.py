@@ -1,6 +1,14 @@
-"""What the span model gives."""
+"""What goes to the text models' process, and what the span model gives back."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class TextCheckpoint:
+    folder: Path
+    is_int8: bool
+    cache_dir: Path  # where its int8 weights are kept
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,25 @@
 """What the two models say of a question and some texts. This runs in their own process."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from mplug_docowl.text_models.bert import loaded
-from mplug_docowl.text_models.guess import Guess
+from mplug_docowl.text_models.guess import Guess, TextCheckpoint
 
 _MAX_SPAN_TOKENS, _NUM_SPANS = 48, 30
 
 
-def relevance(folder: Path, question: str, texts: Sequence[str]) -> list[float]:
+def relevance(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[float]:
     """The log-odds that each text answers the question."""
-    model = loaded(folder)
+    model = loaded(checkpoint)
     firsts = np.stack([states[0] for _, states in model.encode(question, texts)])
     return model.linear("classifier", np.tanh(model.linear("pooler.dense", firsts)))[:, 0].tolist()
 
 
-def guesses(folder: Path, question: str, texts: Sequence[str]) -> list[list[Guess]]:
+def guesses(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[list[Guess]]:
     """For each text its likeliest answers, best first."""
-    model, found = loaded(folder), []
+    model, found = loaded(checkpoint), []
     for pair, states in model.encode(question, texts):
         logits = model.linear("qa_outputs", states)
         inside = [n for n, side in enumerate(pair.sequence_ids) if side == 1]

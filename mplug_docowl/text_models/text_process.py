@@ -11,14 +11,13 @@ from mplug_docowl.errors import DocOwlError
 from mplug_docowl.hub import bytes_fetched, find_model
 from mplug_docowl.protocol import Emit, Progress
 from mplug_docowl.system.sandbox import Role, Sandbox
-from mplug_docowl.text_models.guess import Guess
+from mplug_docowl.text_models.guess import Guess, TextCheckpoint
 
 T = TypeVar("T")
 
 OFF = "none"
 _RETRY_AFTER_S, _DOWNLOAD_TIMEOUT_S = 60, 1800
-# OpenBLAS's threads spin, and are ten times slower than one thread when the engine has the cores.
-_COMPUTING = Role("text", "model_load_failed", True, {"OPENBLAS_NUM_THREADS": "1"})
+_COMPUTING = Role("text", "model_load_failed", is_slow_to_start=True)
 _FETCHING = Role("fetch", "model_load_failed", is_slow_to_start=True)
 
 log = logging.getLogger(__name__)
@@ -36,24 +35,25 @@ def _folder(name: str) -> Path:
     return find_model(name, lambda done, total: None)
 
 
-def _relevance(folder: Path, question: str, texts: Sequence[str]) -> list[float]:
+def _relevance(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[float]:
     """Runs in their process, as `_guesses` does."""
     from mplug_docowl.text_models.heads import relevance
 
-    return relevance(folder, question, texts)
+    return relevance(checkpoint, question, texts)
 
 
-def _guesses(folder: Path, question: str, texts: Sequence[str]) -> list[list[Guess]]:
+def _guesses(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[list[Guess]]:
     from mplug_docowl.text_models.heads import guesses
 
-    return guesses(folder, question, texts)
+    return guesses(checkpoint, question, texts)
 
 
 class TextModels:
     """Each is fetched and loaded at its first use. Calls raise `NoTextModel`."""
 
-    def __init__(self, rerank_model: str, span_model: str, timeout_s: float) -> None:
+    def __init__(self, rerank_model: str, span_model: str, timeout_s: float, is_int8: bool, cache_dir: Path) -> None:
         self._rerank_model, self._span_model = rerank_model, span_model
+        self._is_int8, self._cache_dir = is_int8, cache_dir
         self._sandbox = Sandbox(_COMPUTING, 1, timeout_s)
         self._fetcher = Sandbox(_FETCHING, 1, _DOWNLOAD_TIMEOUT_S)
         self._folders: dict[str, Path] = {}
@@ -80,7 +80,7 @@ class TextModels:
 
     async def _call(
         self,
-        head: Callable[[Path, str, Sequence[str]], list[T]],
+        head: Callable[[TextCheckpoint, str, Sequence[str]], list[T]],
         name: str,
         question: str,
         texts: Sequence[str],
@@ -93,7 +93,8 @@ class TextModels:
             return []
         try:
             folder = self._folders.get(name) or await self._fetch(name, emit)
-            result = await self._sandbox.call(head, folder, question, texts)
+            checkpoint = TextCheckpoint(folder, self._is_int8, self._cache_dir)
+            result = await self._sandbox.call(head, checkpoint, question, texts)
         except DocOwlError as error:
             problem = f"the text model {name} failed ({error}); answers from prose are poorer"
             if name not in self._failures:

@@ -11,23 +11,13 @@ import numpy as np
 import onnxruntime
 
 from mplug_docowl.storage import DiskCache, digest
+from mplug_docowl.system.onnx_sessions import open_session
 
-_AVX512_VNNI = 23  # as OpenCV numbers it
+_VNNI = (23, 28)  # of AVX-512 and of AVX, as OpenCV numbers them
 
 
 def _path(stage: str) -> Path:
     return Path(str(files("rapidocr") / "models" / f"PP-OCRv6_{stage}_small.onnx"))
-
-
-def _session(model: Path | bytes, num_threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = num_threads
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Some of the detector's weights are so small that denormals took most of its time.
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def as_input(bgr: np.ndarray) -> np.ndarray:
@@ -35,21 +25,21 @@ def as_input(bgr: np.ndarray) -> np.ndarray:
 
 
 def detector(num_threads: int) -> Any:
-    return _session(_path("det"), num_threads)
+    return open_session(_path("det"), num_threads)
 
 
 def recogniser(prepared: DiskCache | None) -> Any:
     """On one thread, since lines are read side by side. With `prepared`, in int8, kept there."""
     path = _path("rec")
     if prepared is None:
-        return _session(path, 1)
-    overflows = platform.machine() == "x86_64" and not cv2.checkHardwareSupport(_AVX512_VNNI)
+        return open_session(path, 1)
+    overflows = platform.machine() == "x86_64" and not any(map(cv2.checkHardwareSupport, _VNNI))
     limit = 63 if overflows else 127
     key = digest("ocr", path, path.stat().st_mtime_ns, onnxruntime.__version__, limit)
     if (model := prepared.get(key)) is None:
         model = _quantised(path, limit)
         prepared.put(key, [model])
-    return _session(model, 1)
+    return open_session(model, 1)
 
 
 def _quantised(path: Path, limit: int) -> bytes:
@@ -60,6 +50,7 @@ def _quantised(path: Path, limit: int) -> bytes:
     with tempfile.TemporaryDirectory() as folder:  # this folds biases in, and fuses each GELU
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.intra_op_num_threads = 1
         options.optimized_model_filepath = f"{folder}/fused.onnx"
         onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         model = onnx.load(options.optimized_model_filepath)

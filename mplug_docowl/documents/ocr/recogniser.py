@@ -1,7 +1,6 @@
 """A picture's marks. Lines are found on a small copy, and read from the full picture."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +35,7 @@ from mplug_docowl.documents.pixels.squares import find_ticks
 from mplug_docowl.documents.pixels.underlines import erase_underlines
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.storage import prepared_weights
+from mplug_docowl.system import cpus
 
 _MIN_CONFIDENCE, _DOUBTFUL, _SURE = 0.5, 0.8, 0.9
 _MIN_COVERAGE = 0.7
@@ -49,7 +49,7 @@ class Recogniser:
         if cause := tesseract.problem(languages):
             raise DocOwlError("internal_error", cause)
         self._languages = languages
-        self._num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+        self._num_threads = min(cpus.budget(), _MAX_THREADS)
         self._threads = ThreadPoolExecutor(self._num_threads)
         self._detect = Detector(self._num_threads)
         self._transcribe = Transcriber(prepared_weights(cache_dir) if is_int8 else None)

@@ -1,0 +1,29 @@
+"""A helper process's ONNX Runtime sessions, which leave the cores free between their calls."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+_MAX_THREADS = 8  # these networks are small
+
+
+def open_session(
+    model: Path | bytes, num_threads: int, weights: Mapping[str, np.ndarray] | None = None
+) -> Any:
+    """`weights` are the model's external tensors, by location. They are copied."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = min(num_threads, _MAX_THREADS)
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Some of the OCR detector's weights are so small that denormals took most of its time.
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    if weights:
+        sizes = [value.nbytes for value in weights.values()]
+        options.add_external_initializers_from_files_in_memory(
+            list(weights), list(weights.values()), sizes
+        )
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
