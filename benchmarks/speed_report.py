@@ -72,5 +72,7 @@ def plot(figures: Figures, path: Path) -> None:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(which="both", length=0)
         axes.grid(axis="x", color="#dee2e6")
-    panels[-1].set_xlabel("Seconds to the whole answer. A dot is an answer, and a stroke the median.")
+    panels[-1].set_xlabel(
+        "Seconds to the whole answer. A dot is an answer, and a stroke the median."
+    )
     figure.savefig(path, dpi=90)

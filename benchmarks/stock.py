@@ -30,7 +30,9 @@ class Stock:
         self._processor: Any = AutoProcessor.from_pretrained(model)
         self._model: Any = AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32)
 
-    def generate(self, image: Path | IO[bytes], text: str, max_tokens: int) -> tuple[str, list[float]]:
+    def generate(
+        self, image: Path | IO[bytes], text: str, max_tokens: int
+    ) -> tuple[str, list[float]]:
         """The answer, and the seconds from the call to each of its tokens."""
         from PIL import Image
 

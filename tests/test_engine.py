@@ -128,6 +128,20 @@ def test_streams_on_a_page_hold_it_once(family, tmp_path):
     assert held[1] < 1.5 * held[0]
 
 
+@pytest.mark.parametrize("load_8bit", [False, True])
+def test_questions_about_one_page_are_prefilled_in_one_step(tiny, tmp_path, load_8bit):
+    family, questions = load(tiny, exact=False, load_8bit=load_8bit), ["one", "two two", "three"]
+    bench = Bench(family, tmp_path, 0)
+    alone = [bench.run(question, INVOICE).output for question in questions]
+    jobs = [bench.add(question, INVOICE) for question in questions]
+    scoring, other = bench.add("four", INVOICE, continuations=["a"]), bench.add("one", CHART)
+    bench.runner.step()
+    assert [len(job.output) for job in (*jobs, other)] == [1, 1, 1, 0]
+    assert scoring.num_cached_tokens == jobs[0].num_cached_tokens > 0
+    bench.finish()
+    assert [job.output for job in jobs] == alone
+
+
 def test_a_prompt_may_end_with_its_picture(family, tmp_path):
     outputs = []
     for _ in ("read", "from the disk"):

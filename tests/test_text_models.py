@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+import sys
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -11,6 +13,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from benchmarks.servers import helpers_of
 from mplug_docowl.text_models import heads, text_process
+from mplug_docowl.text_models.bert import Bert
+from mplug_docowl.text_models.guess import TextCheckpoint
 from mplug_docowl.text_models.text_process import NoTextModel, TextModels
 
 QUESTION, TEXTS = "when is it due", ["it is due in may or june", "pay it", "may " * 500]
@@ -41,6 +45,10 @@ def checkpoint(folder, name):
     return model, [tokenizer.encode(QUESTION, text) for text in TEXTS]
 
 
+def floats(folder):
+    return TextCheckpoint(folder, False, folder)
+
+
 def test_relevance_is_that_of_transformers(tmp_path, no_gradients):
     model, pairs = checkpoint(tmp_path, "BertForSequenceClassification")
     expected = [
@@ -48,7 +56,7 @@ def test_relevance_is_that_of_transformers(tmp_path, no_gradients):
         for x in pairs
     ]
     assert max(expected) - min(expected) > 0.1
-    assert heads.relevance(tmp_path, QUESTION, TEXTS) == pytest.approx(expected, abs=0.01)
+    assert heads.relevance(floats(tmp_path), QUESTION, TEXTS) == pytest.approx(expected, abs=0.01)
 
 
 def test_the_best_guess_is_that_of_transformers(tmp_path, no_gradients):
@@ -56,9 +64,22 @@ def test_the_best_guess_is_that_of_transformers(tmp_path, no_gradients):
     starts, ends = (x[0] - x[0, 0] for x in model(torch.tensor([pair.ids]))[:2])
     inside = [n for n, side in enumerate(pair.sequence_ids) if side == 1]
     margin, a, b = max((starts[a] + ends[b], a, b) for a in inside for b in inside if a <= b)
-    (best, *_), _, _, nothing = heads.guesses(tmp_path, QUESTION, [*TEXTS, ""])
+    (best, *_), _, _, nothing = heads.guesses(floats(tmp_path), QUESTION, [*TEXTS, ""])
     assert (best.start, best.end) == (pair.offsets[a][0], pair.offsets[b][1])
     assert (best.margin, nothing) == (pytest.approx(margin.item(), abs=0.01), [])
+
+
+def test_int8_is_close_and_is_prepared_once(tmp_path, monkeypatch):
+    checkpoint(tmp_path, "RobertaForQuestionAnswering")
+
+    def states(is_int8):
+        model = Bert(TextCheckpoint(tmp_path, is_int8, tmp_path))
+        return np.concatenate([x for _, x in model.encode(QUESTION, TEXTS)])
+
+    exact, rounded = states(False), states(True)
+    assert 0 < np.linalg.norm(rounded - exact) < 0.1 * np.linalg.norm(exact)
+    monkeypatch.setitem(sys.modules, "mplug_docowl.text_models.encoder_graph", None)
+    assert np.array_equal(states(True), rounded)
 
 
 def test_a_failure_is_reported_and_passes_and_a_killed_process_is_replaced(tmp_path, monkeypatch):
@@ -66,7 +87,7 @@ def test_a_failure_is_reported_and_passes_and_a_killed_process_is_replaced(tmp_p
     checkpoint(tmp_path / "good", "BertForSequenceClassification")
     shutil.copytree(tmp_path / "good", tmp_path / "used")
     (tmp_path / "used/model.safetensors").write_bytes(b"damaged")
-    running = TextModels(str(tmp_path / "used"), "none", 60)
+    running = TextModels(str(tmp_path / "used"), "none", 60, True, tmp_path)
 
     async def work():
         for call in (running.relevance, running.guesses):

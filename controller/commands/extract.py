@@ -60,7 +60,9 @@ class Extract(DocumentCommand):
             key, old = self._key(schema, file), earlier.get(str(path), {})
             if key is not None and old.get("key") == key and "error" not in old:
                 return None
-            return {"version": 1, "file": name, "key": key} | self._extract(qa, schema, file or path)
+            return {"version": 1, "file": name, "key": key} | self._extract(
+                qa, schema, file or path
+            )
 
         try:
             with (
@@ -69,7 +71,9 @@ class Extract(DocumentCommand):
                 # Ctrl-C does not wait for this kind of pool.
                 ThreadPool(1 if self.model_url else _FILES_AT_ONCE) as pool,
             ):
-                for path, record in zip(files.values(), pool.imap(fill, files.items()), strict=True):
+                for path, record in zip(
+                    files.values(), pool.imap(fill, files.items()), strict=True
+                ):
                     if record and journal:
                         journal.append(record | {"path": str(path)})
                     elif record:

@@ -41,12 +41,15 @@ async def is_unsaid(inquiry: Inquiry, ranking: Ranking, question: str) -> bool:
         return False
     if not topics.is_english(text):  # it could say so in any words
         coverage = _MAX_COVERAGE
-    odds = []
-    for check in _CHECKS:
+
+    async def score(check: str) -> tuple[float, ...] | None:
         turns = with_last_turn(inquiry, check.format(topic=" ".join(topic), question=question))
-        if not (scores := await inquiry.score(turns, ranking.pages[0], ("No", "Yes"))):
-            return False
-        odds.append(scores[0] - scores[1])
+        return await inquiry.score(turns, ranking.pages[0], ("No", "Yes"))
+
+    scores = await inquiry.in_batches(score, _CHECKS)
+    if None in scores:
+        return False
+    odds = [no - yes for no, yes in filter(None, scores)]
     has_figure = figure_share(pages[0]) > _LARGE_FIGURE
     return fmean(odds) > _BAR + _BAR_PER_COVERAGE * coverage + _BAR_FOR_A_FIGURE * has_figure
 

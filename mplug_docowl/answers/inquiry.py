@@ -1,16 +1,16 @@
 """One request's access to its model and its documents."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from PIL.Image import Image
 
 from mplug_docowl.answers.presenting import TEXT_CHARS, Shown, present
 from mplug_docowl.documents.document import Document
 from mplug_docowl.documents.page import PageRef
-from mplug_docowl.documents.resources import Resources
+from mplug_docowl.documents.resources import NUM_DECODERS, Resources
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.generation import Generation, Message, Model, ModelProfile, Picture, Scoring
 from mplug_docowl.options import Options
@@ -27,8 +27,12 @@ from mplug_docowl.protocol import (
     Usage,
 )
 from mplug_docowl.retrieval.ranking import Ranker, Ranking
+from mplug_docowl.side_by_side import side_by_side
 from mplug_docowl.storage import derived_key
 from mplug_docowl.structure import Page
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass
@@ -65,6 +69,14 @@ class Inquiry:
 
     async def page(self, ref: PageRef) -> Page:
         return await self.documents[ref.file].page(ref.number)
+
+    async def pages(self, refs: Sequence[PageRef]) -> dict[PageRef, Page]:
+        return dict(zip(refs, await side_by_side(self.page, refs, NUM_DECODERS), strict=True))
+
+    async def in_batches(self, ask: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:
+        """For prompts about one page, which a model that keeps the page computes together."""
+        at_once = self.options.max_batch if self.profile.caches_pictures else 1
+        return await side_by_side(ask, items, at_once)
 
     async def rank(self, pages: list[PageRef], question: str) -> Ranking:
         if len(pages) == 1:

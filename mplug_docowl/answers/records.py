@@ -1,11 +1,12 @@
-"""Fills a schema, a field at a time: from the pages' structure, their prose, or their pixels."""
+"""Fills each field of a schema: from the pages' structure, their prose, or their pixels."""
 
 import asyncio
 import json
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from mplug_docowl.answers import values
 from mplug_docowl.answers.absence import is_unsaid
@@ -29,20 +30,45 @@ Entry = tuple[object, Supports]
 """A field's value, with the support of that and of each part of it."""
 
 
+class _Open(NamedTuple):
+    """A field that is left to the vision model."""
+
+    field: Field
+    ranking: Ranking
+    notation: Notation
+
+
 async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     sources: dict[tuple[PageRef, ...], Source] = {}
     entries: dict[str, Entry] = {}
     copied: set[str] = set()
-    for count, field in enumerate(fields):
-        inquiry.emit(Progress("reading", count, len(fields), unit="field"))
+    left: dict[PageRef, list[_Open]] = defaultdict(list)
+
+    def tell_progress() -> None:
+        inquiry.emit(Progress("reading", len(entries), len(fields), unit="field"))
+
+    async def see(each: _Open) -> None:
+        tell_progress()
+        entries[each.field.pointer] = await _seen(inquiry, *each)
+
+    for field in fields:
+        tell_progress()
         ranking = await inquiry.rank(inquiry.selected, f"{field.label} {field.question}")
         if (refs := Source.pages_for(inquiry, ranking)) not in sources:
             sources[refs] = await Source.read(inquiry, refs)
+        notation = sources[refs].notation
         if entry := await _copied(inquiry, sources[refs], field):
             copied.add(field.pointer)
-        entries[field.pointer] = entry or await _read(
-            inquiry, ranking, field, sources[refs].notation
-        )
+        elif _is_checked(inquiry, field):
+            with suppress(NoTextModel):
+                entry = await _quoted(inquiry, ranking, field, notation)
+        if entry:
+            entries[field.pointer] = entry
+        else:
+            left[ranking.pages[0]].append(_Open(field, ranking, notation))
+    for first, *others in left.values():
+        await see(first)  # alone, or each would be asked for the page's pixels
+        await inquiry.in_batches(see, others)
     if inquiry.may_copy and inquiry.profile.trust == "low":
         entries |= {x: (None, {x: ABSENT}) for x in _borrowed(fields, entries, copied)}
     data: dict[str, Any] = {}
@@ -51,7 +77,7 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
         value, parts = entries[field.pointer]
         put_at(data, field.pointer, value)
         support |= parts
-    pages = list(dict.fromkeys(page.number for page in inquiry.pages_read))
+    pages = sorted({page.number for page in inquiry.pages_read})
     extraction = Extraction(data, support, pages, inquiry.usage)
     return Done(json.dumps(data), "stop", Usage(), extraction=extraction)
 
@@ -72,15 +98,16 @@ async def _copied(inquiry: Inquiry, source: Source, field: Field) -> Entry | Non
     return copied
 
 
-async def _read(inquiry: Inquiry, ranking: Ranking, field: Field, notation: Notation) -> Entry:
+def _is_checked(inquiry: Inquiry, field: Field) -> bool:
+    """Whether the page's text has a say in it."""
     is_judged = "enum" in field.schema or field.kind == "boolean"
-    is_checked = inquiry.may_copy and inquiry.profile.trust == "low" and not is_judged
-    if is_checked:
-        with suppress(NoTextModel):
-            if quoted := await _quoted(inquiry, ranking, field, notation):
-                return quoted
-        if field.kind != "array" and await is_unsaid(inquiry, ranking, field.question):
-            return None, {field.pointer: ABSENT}
+    return inquiry.may_copy and inquiry.profile.trust == "low" and not is_judged
+
+
+async def _seen(inquiry: Inquiry, field: Field, ranking: Ranking, notation: Notation) -> Entry:
+    is_checked = _is_checked(inquiry, field)
+    if is_checked and field.kind != "array" and await is_unsaid(inquiry, ranking, field.question):
+        return None, {field.pointer: ABSENT}
     value, support = await ask_for(inquiry, ranking, field, notation)
     if is_checked and isinstance(value, str) and not has_form(field.question, value):
         reason = f'the model\'s guess, "{value}", is another kind of thing'

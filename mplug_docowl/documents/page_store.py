@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Set
+from operator import itemgetter
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
+from PIL.Image import Image
 from pydantic import TypeAdapter
 
 from mplug_docowl.storage import DiskCache, derived_from, derived_key
 
 T = TypeVar("T")
 
-_MEMORY_BYTES = 40 << 20
+# Apart, since one picture would push out the text of a hundred pages, which costs far more to make.
+_PICTURE_BYTES, _OTHER_BYTES = 32 << 20, 24 << 20
 
 
 class PageStore:
@@ -25,7 +28,8 @@ class PageStore:
     def __init__(self, disk: DiskCache, variant: Callable[[], object]) -> None:
         self._disk = disk
         self._variant = variant
-        self._memory: LRUCache[str, tuple[Any, int]] = LRUCache(_MEMORY_BYTES, lambda x: x[1])
+        self._pictures: LRUCache[str, tuple[Any, int]] = LRUCache(_PICTURE_BYTES, itemgetter(1))
+        self._others: LRUCache[str, tuple[Any, int]] = LRUCache(_OTHER_BYTES, itemgetter(1))
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @property
@@ -33,11 +37,13 @@ class PageStore:
         return self._disk.problem
 
     def rest(self) -> None:
-        self._memory.clear()
+        self._pictures.clear()
+        self._others.clear()
 
     async def forget(self, sha256s: Set[str]) -> None:
-        for key in list(filter(derived_from(sha256s), self._memory)):
-            del self._memory[key]
+        for memory in (self._pictures, self._others):
+            for key in list(filter(derived_from(sha256s), memory)):
+                del memory[key]
         await asyncio.to_thread(self._disk.forget, sha256s)
 
     def is_computing(self, key: str) -> bool:
@@ -49,12 +55,13 @@ class PageStore:
         """In memory. Callers with one key at one time share the work."""
         async with self._locks.setdefault(key, asyncio.Lock()):
             name = derived_key([key], variant := self._variant())
-            if name in self._memory:
-                value: T = self._memory[name][0]
+            if kept := self._pictures.get(name) or self._others.get(name):
+                value: T = kept[0]
                 return value
             value = await compute()
-            if (num_bytes := size(value) + 256) <= _MEMORY_BYTES and self._variant() is variant:
-                self._memory[name] = value, num_bytes
+            memory = self._pictures if isinstance(value, Image) else self._others
+            if (num_bytes := size(value) + 256) <= memory.maxsize and self._variant() is variant:
+                memory[name] = value, num_bytes
             return value
 
     async def persist(

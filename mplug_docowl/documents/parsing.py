@@ -7,11 +7,11 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from mplug_docowl.documents.document import Document
 from mplug_docowl.documents.layout.furniture import with_running_text
 from mplug_docowl.documents.layout.tabular.continued import joined_tables
+from mplug_docowl.documents.resources import NUM_DECODERS
 from mplug_docowl.parsed import Parsed
 from mplug_docowl.protocol import Emit, Progress
 from mplug_docowl.structure import Page
 
-_AT_ONCE = 2  # as many as there are decoders
 _MAX_LISTED = 10
 
 
@@ -23,7 +23,7 @@ async def read_pages(
     try:
         for done in range(len(wanted)):
             emit(Progress("reading", done, len(wanted), unit="page"))
-            for document, number in wanted[done + len(reading) : done + _AT_ONCE]:
+            for document, number in wanted[done + len(reading) : done + NUM_DECODERS]:
                 reading.append(asyncio.create_task(document.page(number)))
             yield await reading.popleft()
     finally:

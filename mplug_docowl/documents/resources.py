@@ -9,15 +9,23 @@ from mplug_docowl.storage import DiskCache
 from mplug_docowl.system.sandbox import Role, Sandbox
 from mplug_docowl.text_models.text_process import TextModels
 
+NUM_DECODERS = 2
+
 
 class Resources:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.decoders = Sandbox(Role("decoder", "unreadable_file"), 2, options.decode_timeout)
+        self.decoders = Sandbox(
+            Role("decoder", "unreadable_file"), NUM_DECODERS, options.decode_timeout
+        )
         self.ocr = Ocr(options)
         self.schema_checker = SchemaChecker(options.decode_timeout)
         self.text_models = TextModels(
-            options.rerank_model, options.span_model, options.decode_timeout, options.helpers_use_int8, options.cache_dir
+            options.rerank_model,
+            options.span_model,
+            options.decode_timeout,
+            options.helpers_use_int8,
+            options.cache_dir,
         )
         disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
         self.store = PageStore(disk, lambda: self.ocr.variant)

@@ -21,7 +21,8 @@ from mplug_docowl.models.memory import free_bytes, is_out_of_memory
 from mplug_docowl.protocol import Progress
 from mplug_docowl.storage import DiskCache
 
-_CACHED_POSITIONS = 1600  # by default: a long page or two short ones; others come from the disk
+# By default. Older pages come back from the disk, so without one there is room for more.
+_CACHED_POSITIONS, _CACHED_WITHOUT_DISK = 1600, 6400
 _FORKS_PER_STEP = 16
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,8 @@ class NativeRunner:
         self._family = family
         decoder = self._decoder = family.decoder
         self._device = decoder.runtime.precision.device
-        max_bytes = _CACHED_POSITIONS * decoder.cache_bytes_per_position
+        num_cached = _CACHED_POSITIONS if options.disk_cache_mb else _CACHED_WITHOUT_DISK
+        max_bytes = num_cached * decoder.cache_bytes_per_position
         if options.memory_cache_mb is not None:
             max_bytes = options.memory_cache_mb << 20
         elif self._device.type == "cuda":  # where the disk is slower than another prefill
@@ -121,16 +123,28 @@ class NativeRunner:
                 self._image_cache.advance(picture, encoding, self._scheduler.step_size.num_tiles)
                 return
         if sequence.prefix is None:
-            sequence.prefix = self._prefix_cache.acquire(sequence.labels, sequence.num_shared)
-            job.num_cached_tokens = sequence.num_computed
+            self._admit(sequence)
         if isinstance(job, ScoringJob) and sequence.num_computed == len(sequence.labels):
             self._score(sequence, job)
             return
-        start, end = sequence.num_computed, self._scheduler.chunk_end(sequence)
-        x, is_image = sequence.embed(self._family, start, end)
-        hidden = self._decoder.extend(x, [(sequence.cache, end - start)], is_image)
-        if end == len(sequence.labels):
-            self._finish_prefill(sequence, hidden[-1:])
+        batch = [sequence]
+        while mate := self._scheduler.schedule_mate(batch):
+            batch.append(self._admit(mate))
+        pieces = [
+            s.embed(self._family, s.num_computed, self._scheduler.chunk_end(s)) for s in batch
+        ]
+        counts = [len(x) for x, _ in pieces]
+        spans = [(s.cache, count) for s, count in zip(batch, counts, strict=True)]
+        is_image = pieces[0][1]  # with mates there is none
+        hidden = self._decoder.extend(torch.cat([x for x, _ in pieces]), spans, is_image)
+        for each, its_hidden in zip(batch, hidden.split(counts), strict=True):
+            if each.num_computed == len(each.labels):
+                self._finish_prefill(each, its_hidden[-1:])
+
+    def _admit(self, sequence: Sequence) -> Sequence:
+        sequence.prefix = self._prefix_cache.acquire(sequence.labels, sequence.num_shared)
+        sequence.job.num_cached_tokens = sequence.num_computed
+        return sequence
 
     def _finish_prefill(self, sequence: Sequence, last_hidden: Tensor) -> None:
         job = sequence.job

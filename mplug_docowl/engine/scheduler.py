@@ -1,7 +1,8 @@
 """Continuous batching: what the next step computes, and for whom. It holds no tensors.
 
 A step decodes every sequence that is past its prefill. It then does one small piece of prefill
-(some tiles, or a chunk of prompt) for the sequence that is nearest to its first token.
+(some tiles, or a chunk of prompt) for the sequence that is nearest to its first token. Questions
+about one page are prefilled together.
 """
 
 from collections.abc import Callable
@@ -59,6 +60,20 @@ class Scheduler:
     def schedule_prefill(self) -> "Sequence | None":
         waiting = (sequence for sequence in self.sequences if not sequence.is_decoding)
         return next(filter(self._can_run, sorted(waiting, key=_work_left)), None)
+
+    def schedule_mate(self, batch: list["Sequence"]) -> "Sequence | None":
+        """Another question on the first one's shared segment, if the step has room for it."""
+        first, shared = batch[0], batch[0].num_shared
+        if not 0 < shared <= first.num_computed or not first.ends_in_text:
+            return None
+        room = self.step_size.num_positions - sum(self.chunk_end(s) - s.num_computed for s in batch)
+
+        def fits(other: "Sequence") -> bool:
+            is_short = other.num_shared == shared and len(other.labels) - shared <= room
+            is_alike = is_short and other.labels[:shared] == first.labels[:shared]
+            return is_alike and other.ends_in_text and self._can_run(other)
+
+        return next(filter(fits, (s for s in self.sequences if not s.is_running)), None)
 
     def chunk_end(self, sequence: "Sequence") -> int:
         """Where the sequence's next chunk ends. None straddles the end of the shared segment."""

@@ -59,6 +59,12 @@ class Sequence:
         return self.prefix.cache.length if self.prefix else 0
 
     @property
+    def ends_in_text(self) -> bool:
+        """Whether all its pictures are encoded, and lie in its shared segment."""
+        is_encoded = all(encoding.slots is not None for encoding in self.encodings.values())
+        return is_encoded and _PICTURE not in self.ids[self.num_shared :]
+
+    @property
     def num_tiles_left(self) -> int:
         return sum(len(encoding.tiles) for encoding in self.encodings.values())
 

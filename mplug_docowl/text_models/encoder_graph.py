@@ -31,8 +31,8 @@ class EncoderGraph:
     ) -> None:
         self.weights: dict[str, np.ndarray] = {}
         self._config, self._read, self._is_int8 = config, read, is_int8
-        ends = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, None)] for n in "xy"]
-        self._graph = helper.make_graph([], "encoder", *ends)
+        first, last = (helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in "xy")
+        self._graph = helper.make_graph([], "encoder", [first], [last])
         x = self._norm("embeddings", "x")
         for number in range(config["num_hidden_layers"]):
             x = self._layer(f"encoder.layer.{number}", x)

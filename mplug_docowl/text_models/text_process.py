@@ -51,7 +51,9 @@ def _guesses(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) ->
 class TextModels:
     """Each is fetched and loaded at its first use. Calls raise `NoTextModel`."""
 
-    def __init__(self, rerank_model: str, span_model: str, timeout_s: float, is_int8: bool, cache_dir: Path) -> None:
+    def __init__(
+        self, rerank_model: str, span_model: str, timeout_s: float, is_int8: bool, cache_dir: Path
+    ) -> None:
         self._rerank_model, self._span_model = rerank_model, span_model
         self._is_int8, self._cache_dir = is_int8, cache_dir
         self._sandbox = Sandbox(_COMPUTING, 1, timeout_s)

@@ -47,7 +47,7 @@ async def from_structure(
 
 async def with_whole_tables(inquiry: Inquiry, refs: Sequence[PageRef]) -> list[Page]:
     """These pages of one file, and those on either side that their tables may run on to."""
-    pages = {ref.number: await inquiry.page(ref) for ref in refs}
+    pages = {ref.number: page for ref, page in (await inquiry.pages(refs)).items()}
     allowed = set(inquiry.selected)
     for ref in refs:
         for step in (-1, 1):

@@ -79,7 +79,7 @@ class Prose:
         first = replace(refs[0], number=1)  # it says what the file is, in few of a question's words
         refs += [first] * (not ranking.num_named and first in ranking.pages)
         refs = [PageRef(file, n) for file, ns in by_file(refs).items() for n in sorted(set(ns))]
-        pages = {ref: await inquiry.page(ref) for ref in refs}
+        pages = await inquiry.pages(refs)
         inquiry.pages_read.update(dict.fromkeys(pages))
         is_plain = not any(block.kind in ("table", "figure") for block in blocks)
         is_read = not any(page.unread for page in likeliest)

@@ -49,7 +49,9 @@ def recognise(cache_dir: Path, variant: Variant, image: Image, glyph_height: flo
 class Ocr:
     def __init__(self, options: Options) -> None:
         self.problem: str | None = None
-        self._wanted = Variant(options.ocr != "never", options.helpers_use_int8, options.ocr_languages)
+        self._wanted = Variant(
+            options.ocr != "never", options.helpers_use_int8, options.ocr_languages
+        )
         self.variant = self._wanted
         self._cache_dir = options.cache_dir
         self._sandbox = Sandbox(_ROLE, 1, options.decode_timeout)
