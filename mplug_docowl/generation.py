@@ -98,6 +98,8 @@ class ModelProfile:
     """Whether its authors discard transparency, which `--exact` then does too."""
     caches_pictures: bool = True
     """Whether showing it a page ahead of the question saves time."""
+    reads_text_alone: bool = False
+    """Whether it answers as well from the text of plain print as from the pixels too."""
 
 
 @dataclass(frozen=True)
@@ -105,12 +107,14 @@ class Picture:
     """A picture by name. A model asks for its pixels only if it has not seen it before.
 
     `key` determines the pixels and `max_tiles`, which is None for the authors' own tiling.
-    `text` follows the picture in the prompt and is cached with it.
+    `text` follows the picture in the prompt and is cached with it. For a model that
+    `reads_text_alone` it may be all there is.
     """
 
     key: str
     max_tiles: int | None = None
     text: str = ""
+    has_pixels: bool = True
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,11 @@ async def is_unsaid(inquiry: Inquiry, ranking: Ranking, question: str) -> bool:
     of them is about that at all.
     """
     topic = topics.needs_printing(question)
-    is_plain = topics.is_open(question) and not topics.is_about_looks(question)
-    if not is_plain or not 0 < len(topic) <= _MAX_TOPIC_WORDS or ranking.num_named:
+    if (
+        not topics.seeks_words(question)
+        or not 0 < len(topic) <= _MAX_TOPIC_WORDS
+        or ranking.num_named
+    ):
         return False
     pages = [await inquiry.page(ref) for ref in ranking.pages[:_NUM_PAGES]]
     text = "\n".join(page.text for page in pages)

@@ -39,7 +39,9 @@ async def prepare(inquiry: Inquiry) -> Done:
     """Does what any question will need: indexes many pages, or reads a single one."""
     pages = (await inquiry.rank(inquiry.selected, "")).pages
     if len(pages) == 1 and inquiry.profile.caches_pictures:
-        await inquiry.generate([Turn("user", (pages[0].file, ""))], pages, "", max_tokens=0)
+        await inquiry.generate(
+            [Turn("user", (pages[0].file, ""))], pages, "", max_tokens=0, seeks_words=True
+        )
     elif len(pages) == 1:
         await inquiry.page(pages[0])
     return Done("", "stop", Usage())

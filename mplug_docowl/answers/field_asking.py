@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from mplug_docowl.answers import tasks, values
+from mplug_docowl.answers import tasks, topics, values
 from mplug_docowl.answers.fields import Field
 from mplug_docowl.answers.inquiry import Inquiry
 from mplug_docowl.answers.notation import Notation, Unclear
@@ -71,7 +71,9 @@ async def _is_absent(inquiry: Inquiry, finding: Finding, field: Field) -> bool:
         return True
     check = f"Is there a {field.subject} on this page? Answer yes or no."
     turns = with_last_turn(inquiry, check)
-    verdict, _ = await inquiry.generate(turns, [finding.page], "", max_tokens=1)
+    verdict, _ = await inquiry.generate(
+        turns, [finding.page], "", max_tokens=1, seeks_words=topics.seeks_words(field.question)
+    )
     return verdict.text.lower() == "no"
 
 

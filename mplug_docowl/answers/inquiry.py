@@ -107,6 +107,7 @@ class Inquiry:
         max_tokens: int | None = None,
         schema: dict[str, Any] | None = None,
         region: Box | None = None,
+        seeks_words: bool = False,
     ) -> tuple[Done, list[Token]]:
         """Shows each page in its file's place. Only one generation of a request may `stream`.
 
@@ -130,7 +131,7 @@ class Inquiry:
             turns = list(map(_files_first, turns))
         max_chars = TEXT_CHARS
         while True:
-            shown = await self._present(pages, question, max_chars, region)
+            shown = await self._present(pages, question, max_chars, region, seeks_words)
             generation = Generation(
                 _messages(turns, shown),
                 sampling,
@@ -155,7 +156,7 @@ class Inquiry:
         self, turns: Sequence[Turn], page: PageRef, continuations: tuple[str, ...]
     ) -> tuple[float, ...] | None:
         """The log-probability that the answer begins with each text; None for too long a page."""
-        shown = await self._present([page], "", TEXT_CHARS, None)
+        shown = await self._present([page], "", TEXT_CHARS, None, seeks_words=True)
         scoring = Scoring(_messages(list(map(_files_first, turns)), shown), continuations)
         try:
             scores = await self.model.score(scoring, lambda _: shown[page].render(), self.emit)
@@ -167,14 +168,25 @@ class Inquiry:
         return scores.logprobs
 
     async def _present(
-        self, pages: Sequence[PageRef], question: str, max_chars: int, region: Box | None
+        self,
+        pages: Sequence[PageRef],
+        question: str,
+        max_chars: int,
+        region: Box | None,
+        seeks_words: bool,
     ) -> dict[PageRef, Shown]:
         shown = {}
         for page in pages:
             self.emit(Progress("reading"))
             self.pages_read[page] = None
             shown[page] = await present(
-                self.documents[page.file], page.number, self.profile, question, max_chars, region
+                self.documents[page.file],
+                page.number,
+                self.profile,
+                question,
+                max_chars,
+                region,
+                seeks_words,
             )
         return shown
 

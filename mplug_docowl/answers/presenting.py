@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL.Image import Image
 
@@ -36,7 +36,9 @@ async def present(
     question: str,
     max_chars: int,
     region: Box | None = None,
+    seeks_words: bool = False,
 ) -> Shown:
+    """If the question `seeks_words`, a page's text may do without its pixels."""
     options, detail, tiling = document.resources.options, document.file.detail, profile.tiling
     rotation = await document.rotation(number)
 
@@ -63,16 +65,24 @@ async def present(
         text = "" if page.unread_share() > Page.ILLEGIBLE else _text(page, question, max_chars)
         if not text or not profile.takes_page_text:
             return shown(WHOLE_PAGE, max_tiles, text)
+        reminder = _reminder(page, question) if max_chars == TEXT_CHARS else ""
+        if seeks_words and detail == "auto" and profile.reads_text_alone and _is_plain(page):
+            whole = shown(WHOLE_PAGE, 0, text, reminder)
+            return replace(whole, picture=replace(whole.picture, has_pixels=False))
         box, clear = page.content, _CLEAR_PIXELS / tiling.side
         if max_tiles is not None and detail != "low":
             if _tiles_for(page, box, _ILLEGIBLE_PIXELS / tiling.side) > max_tiles:
                 box = _window(page, question, max_tiles, clear)
             if detail == "auto" and tiling.min_tiles:
                 max_tiles = min(max_tiles, max(_tiles_for(page, box, clear), tiling.min_tiles))
-        reminder = _reminder(page, question) if max_chars == TEXT_CHARS else ""
         return shown(box, max_tiles, text, reminder)
 
     return await asyncio.to_thread(with_text, max_tiles)
+
+
+def _is_plain(page: Page) -> bool:
+    """Its text has all that is on it."""
+    return not page.unread and not any(block.kind == "figure" for block in page.blocks)
 
 
 def _crop(image: Image, box: Box) -> Image:

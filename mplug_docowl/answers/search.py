@@ -8,6 +8,7 @@ from typing import Any
 
 from rapidfuzz import fuzz
 
+from mplug_docowl.answers import topics
 from mplug_docowl.answers.confidence import Signs, probability
 from mplug_docowl.answers.evidence import Match, find
 from mplug_docowl.answers.inquiry import Inquiry
@@ -77,6 +78,7 @@ async def search(
             stream=may_stream and len(groups) == 1,
             max_tokens=max_tokens,
             schema=schema,
+            seeks_words=inquiry.request.task == "answer" and topics.seeks_words(question),
         )
         match = await best_match(inquiry, done.text, question, group)
         answer = (

@@ -56,6 +56,11 @@ def is_about_looks(question: str) -> bool:
     return _LOOKS.search(question) is not None
 
 
+def seeks_words(question: str) -> bool:
+    """Its answer is something printed, and not a judgement or how the page looks."""
+    return is_open(question) and not is_about_looks(question)
+
+
 def is_comparing(question: str) -> bool:
     """Then its answer is seldom a phrase of one sentence."""
     return not (wording.MORE | wording.LESS | wording.GAP).isdisjoint(wording.words(question))

@@ -60,7 +60,7 @@ class NativeRunner:
 
     def add(self, job: Job) -> None:
         """May only ask for pixels, in which case it is called again when they have come."""
-        pictures, cache = {p.key: p for p in job.prompt.pictures}, self._image_cache
+        pictures, cache = {p.key: p for p in job.prompt.pictures if p.has_pixels}, self._image_cache
         in_use = {k: e for s in self._scheduler.sequences for k, e in s.encodings.items()}
         found = {key: in_use.get(key) or cache.find(p) for key, p in pictures.items()}
         job.ask_for_pixels({key for key, encoding in found.items() if encoding is None})
@@ -119,7 +119,7 @@ class NativeRunner:
     def _prefill(self, sequence: Sequence) -> None:
         job = sequence.job
         for picture in job.prompt.pictures:
-            if (encoding := sequence.encodings[picture.key]).slots is None:
+            if picture.has_pixels and (encoding := sequence.encodings[picture.key]).slots is None:
                 self._image_cache.advance(picture, encoding, self._scheduler.step_size.num_tiles)
                 return
         if sequence.prefix is None:
@@ -142,7 +142,9 @@ class NativeRunner:
                 self._finish_prefill(each, its_hidden[-1:])
 
     def _admit(self, sequence: Sequence) -> Sequence:
-        sequence.prefix = self._prefix_cache.acquire(sequence.labels, sequence.num_shared)
+        sequence.prefix = self._prefix_cache.acquire(
+            sequence.labels, sequence.num_shared, sequence.text_keys
+        )
         sequence.job.num_cached_tokens = sequence.num_computed
         return sequence
 

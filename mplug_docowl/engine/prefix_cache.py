@@ -1,7 +1,8 @@
 """Keeps the keys and values of prompts, so that a picture is prefilled once.
 
 A position's label is its token id, or a `Slot`, whose key is a hash of its picture and settings.
-Positions are reused only as far as every label before them is equal.
+Positions are reused only as far as every label before them is equal. A page that is only text
+has no slot, so its key goes beside the labels: it is kept, and erased, as that file's alone.
 """
 
 from collections.abc import Sequence, Set
@@ -27,12 +28,14 @@ class Prefix:
 
     labels: list[Label]
     num_shared: int
+    text_keys: frozenset[str]
     cache: KVCache = field(repr=False)
     is_in_use: bool = True
 
     @property
     def picture_keys(self) -> list[str]:
-        return sorted({label.picture_key for label in self.labels if isinstance(label, Slot)})
+        slots = {label.picture_key for label in self.labels if isinstance(label, Slot)}
+        return sorted(slots | self.text_keys)
 
 
 def common_length(a: Sequence[Label], b: Sequence[Label]) -> int:
@@ -64,14 +67,16 @@ class PrefixCache:
     def bytes_for(self, num_positions: int) -> int:
         return (num_positions + BLOCK) * self._decoder.cache_bytes_per_position
 
-    def acquire(self, labels: list[Label], num_shared: int) -> Prefix:
+    def acquire(self, labels: list[Label], num_shared: int, text_keys: frozenset[str]) -> Prefix:
         """A prefix for the caller alone, with as much as is known. The last label never is."""
 
         def match(prefix: Prefix) -> tuple[bool, int]:
             length = min(common_length(prefix.labels, labels), prefix.cache.length)
             return 0 < prefix.num_shared == num_shared <= length, min(length, len(labels) - 1)
 
-        source = max(self._prefixes, key=match, default=None)
+        source = max(
+            (p for p in self._prefixes if p.text_keys == text_keys), key=match, default=None
+        )
         can_share, length = match(source) if source else (False, 0)
         # A question is always computed in one piece, so that a cache hit changes no rounding.
         if num_shared <= length < num_shared + 8 * _MIN_COMMON:
@@ -85,7 +90,7 @@ class PrefixCache:
         else:
             self.shrink(self._max_bytes - self.bytes_for(len(labels)))
             cache = self._decoder.new_cache(len(labels), num_shared)
-        prefix = Prefix(list(labels), num_shared, cache)
+        prefix = Prefix(list(labels), num_shared, text_keys, cache)
         if not (length < num_shared and self._restore(prefix)) and source:
             cache.copy_prefix(source.cache, length)
         self._prefixes.append(prefix)

@@ -71,6 +71,7 @@ class Scheduler:
         def fits(other: "Sequence") -> bool:
             is_short = other.num_shared == shared and len(other.labels) - shared <= room
             is_alike = is_short and other.labels[:shared] == first.labels[:shared]
+            is_alike = is_alike and other.text_keys == first.text_keys
             return is_alike and other.ends_in_text and self._can_run(other)
 
         return next(filter(fits, (s for s in self.sequences if not s.is_running)), None)

@@ -59,6 +59,11 @@ class Sequence:
         return self.prefix.cache.length if self.prefix else 0
 
     @property
+    def text_keys(self) -> frozenset[str]:
+        """Of its pictures that are only text, and so have no label of their own."""
+        return frozenset(x.key for x in self.job.prompt.pictures if not x.has_pixels)
+
+    @property
     def ends_in_text(self) -> bool:
         """Whether all its pictures are encoded, and lie in its shared segment."""
         is_encoded = all(encoding.slots is not None for encoding in self.encodings.values())

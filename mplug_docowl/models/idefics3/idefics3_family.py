@@ -67,11 +67,13 @@ class Idefics3:
         self.slot_length: int = (vision.patches_per_side // scale) ** 2
         self.is_unused = lambda name: tied and name == "lm_head.weight"
         self.context_length = text.max_position_embeddings
+        trust = trust_by_width(text.hidden_size)
         self.profile = ModelProfile(
             "idefics3",
             # `low` is the global tile alone. Charts and handwriting need more than print does.
             Tiling(self._side, {"low": 0, "auto": 6, "high": 12}, min_tiles=2),
-            trust=trust_by_width(text.hidden_size),
+            trust=trust,
+            reads_text_alone=trust == "low",
         )
         ends = end_ids(checkpoint.settings("generation_config.json"), config, config["text_config"])
         self.vocabulary = Vocabulary(

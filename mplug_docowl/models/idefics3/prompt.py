@@ -76,6 +76,9 @@ class Prompter:
         return (self._controls.get(p, p) for p in self._control_pattern.split(text) if p)
 
     def _picture(self, picture: Picture, grids: dict[str, Grid]) -> Iterator[str | PromptItem]:
+        if not picture.has_pixels:
+            yield from (f" {picture.text}", CachePoint())
+            return
         rows, columns = grids[picture.key]
         for row in range(rows):
             for column in range(columns):
