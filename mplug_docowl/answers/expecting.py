@@ -47,7 +47,7 @@ _EXPECTED = [
     for source, forms in (
         (rf"{_IS}e-?mail(?: address)?{_ENDS}", "email"),
         (
-            rf"{_IS}(?:tele)?phone(?: number)?{_ENDS}|\bnumber\b.*\b(?:ring|call|dial)\b",
+            rf"{_IS}(?:(?:tele)?phone|IBAN)(?: number)?{_ENDS}|\bnumber\b.*\b(?:ring|call|dial)\b",
             "digits",
         ),
         (

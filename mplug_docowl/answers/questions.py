@@ -97,6 +97,8 @@ async def _from_text(
         if reader and (not reply or (reader.is_all and not reply.text)):
             opinion = Opinion(question, reader, await reader.read(question))
             inquiry.pages_read.update(dict.fromkeys(reader.pages))
+            if len(reader.pages) == len(inquiry.selected) and opinion.is_surely_unsaid:
+                reply = NOT_THERE
     if not reply and await is_unsaid(inquiry, ranking, question):
         reply = NOT_THERE
     return reply, opinion

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from mplug_docowl.answers import topics
 from mplug_docowl.answers.confidence import Signs
 from mplug_docowl.answers.expecting import has_form
 from mplug_docowl.answers.lookup import wording
@@ -11,8 +12,8 @@ from mplug_docowl.answers.prose.rereading import Reader, Reading
 from mplug_docowl.answers.reply import NOT_THERE, Reply
 
 # The span model's log-odds: from where it has an answer, or one with none of the question's
-# words around it, and under which it has none.
-_HAS_ONE, _SURELY_HAS_ONE, _HAS_NONE = 0, 4, -4
+# words around it, and under which it has none, or surely none.
+_HAS_ONE, _SURELY_HAS_ONE, _HAS_NONE, _SURELY_HAS_NONE = 0, 4, -4, -8
 _SURE_OF_PIXELS, _A_GUESS = 0.9, 0.4
 _DISPUTED = "this is the model's own reading, and the page's text does not bear it out"
 
@@ -22,6 +23,14 @@ class Opinion:
     question: str
     reader: Reader
     reading: Reading
+
+    @property
+    def is_surely_unsaid(self) -> bool:
+        """The pages have no word of the question, and no phrase that could answer it."""
+        topic = " ".join(topics.needs_printing(self.question))
+        is_unprinted = bool(topic) and not topics.coverage(topic, self.reader.text)
+        is_a_phrase = not self._is_to_be_worked_out()
+        return is_unprinted and is_a_phrase and self.reading.margin < _SURELY_HAS_NONE
 
     def weighed(self, seen: Reply) -> Reply:
         """`seen` may also be the vision model's opinion that there is no answer."""
