@@ -135,9 +135,10 @@ class Bench:
         role="user",
         max_tiles=None,
         continuations=None,
+        has_pixels=True,
         **sampling,
     ):
-        parts = (Picture(str(image), max_tiles, page_text), text) if image else (text,)
+        parts = (Picture(str(image), max_tiles, page_text, has_pixels), text) if image else (text,)
         messages, events = (Message(role, tuple(filter(None, parts))),), []
         if continuations is None:
             sampling = Sampling(**{"max_tokens": 24, "seed": 1} | sampling)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.protocol import Done, Token
+from mplug_docowl.storage import derived_key
 from tests.helpers import CHART, INVOICE, Bench, load
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
@@ -140,6 +141,19 @@ def test_questions_about_one_page_are_prefilled_in_one_step(tiny, tmp_path, load
     assert scoring.num_cached_tokens == jobs[0].num_cached_tokens > 0
     bench.finish()
     assert [job.output for job in jobs] == alone
+
+
+def test_a_page_that_is_only_text_is_kept_and_erased_as_its_files_own(family, tmp_path):
+    bench = Bench(family, tmp_path)
+
+    def cached(sha256):
+        key = derived_key([sha256], "page")  # no file has this name, so it cannot be drawn
+        return bench.run("one", key, page_text="Total 12\n" * 9, has_pixels=False).num_cached_tokens
+
+    assert [bool(cached(sha256)) for sha256 in "abab"] == [False, False, True, True]
+    bench.runner.forget({"a"})
+    bench.disk.forget({"a"})
+    assert [bool(cached(sha256)) for sha256 in "ab"] == [False, True]
 
 
 def test_a_prompt_may_end_with_its_picture(family, tmp_path):

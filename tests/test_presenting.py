@@ -1,20 +1,33 @@
 """What a model is shown of a page."""
 
 import asyncio
+from dataclasses import replace
 from types import SimpleNamespace
+
+import pytest
 
 from mplug_docowl.answers.presenting import TEXT_CHARS, present
 from mplug_docowl.generation import ModelProfile, Tiling
 from mplug_docowl.options import Options
 from mplug_docowl.protocol import FileRef
-from mplug_docowl.structure import Line
-from tests.scripted import page_of
+from mplug_docowl.structure import Block, Line
+from tests.scripted import ScriptedModel, page_of, run
 
 PROFILE = ModelProfile("any", Tiling(512, {"low": 0, "auto": 6, "high": 12}, min_tiles=2))
+TEXT_ALONE = replace(PROFILE, reads_text_alone=True)
 PIXELS_ALONE = ModelProfile("any", Tiling(448, {"auto": None}), takes_page_text=False)
 
 
-def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, profile=PROFILE, **options):
+def shown(
+    texts,
+    question,
+    char_width=0.01,
+    max_chars=TEXT_CHARS,
+    profile=PROFILE,
+    change=None,
+    seeks_words=False,
+    **options,
+):
     step = 1 / max(len(texts), 1)
     rows = tuple(
         (Line(text, (0, i * step, len(text) * char_width, (i + 0.8) * step)),)
@@ -22,7 +35,7 @@ def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, profile=PROFIL
     )
 
     async def page(_number):
-        return page_of(rows, (1700, 2200))
+        return replace(page_of(rows, (1700, 2200)), **change or {})
 
     async def rotation(_number):
         return 0.0
@@ -31,7 +44,7 @@ def shown(texts, question, char_width=0.01, max_chars=TEXT_CHARS, profile=PROFIL
     document = SimpleNamespace(
         resources=resources, file=FileRef("id", "hash", "name"), page=page, rotation=rotation
     )
-    return asyncio.run(present(document, 1, profile, question, max_chars))
+    return asyncio.run(present(document, 1, profile, question, max_chars, None, seeks_words))
 
 
 ROWS = [f"item{n} costs {n}.00" for n in range(200)]
@@ -63,3 +76,33 @@ def test_no_text_is_added_to_a_photo_or_for_a_model_that_takes_none_or_under_exa
     for options in ({"exact": True}, {"profile": PIXELS_ALONE}):
         view = shown(ROWS, "item77?", **options)
         assert (view.picture.text, view.picture.max_tiles, view.reminder) == ("", None, "")
+
+
+def test_a_page_does_without_its_pixels_only_if_its_text_has_everything():
+    def picture(rows=ROWS[:9], profile=TEXT_ALONE, **more):
+        return shown(rows, "item7?", profile=profile, seeks_words=True, **more).picture
+
+    assert (picture().has_pixels, ROWS[7] in picture().text) == (False, True)
+    text = page_of([(Line(row, (0, 0, 1, 0.1)),) for row in ROWS[:9]]).blocks
+    figure = Block("figure", (0, 0.5, 1, 1), "", ())
+    assert picture(change={"blocks": (*text, figure)}).has_pixels
+    assert picture(change={"unread": ((0, 0.9, 0.01, 0.91),)}).has_pixels
+    assert picture(rows=["EXIT"]).has_pixels
+    assert picture(profile=PROFILE).has_pixels
+
+
+@pytest.mark.parametrize(
+    ("question", "asked", "has_pixels"),
+    [
+        ("Which colleague wrote?", {}, False),
+        ("Is it signed?", {}, True),
+        ("What colour is the ink?", {}, True),
+        ("Which colleague wrote?", {"detail": "high"}, True),
+        ("Which colleague wrote?", {"task": "explain"}, True),
+        ("Which colleague wrote?", {"kind": "chat"}, True),
+    ],
+)
+def test_only_a_short_question_about_the_words_goes_without_pixels(question, asked, has_pixels):
+    model = ScriptedModel({"": "Ash"}, reads_text_alone=True)
+    run(model, {"a.pdf": [["With thanks from your colleague", "Ash wrote"]]}, question, **asked)
+    assert {x.has_pixels for prompt in model.prompts for x in prompt.pictures} == {has_pixels}

@@ -61,7 +61,7 @@ def without_prose(monkeypatch):
 @pytest.mark.usefixtures("without_prose")
 class TestWeighing:
     def test_a_doubtful_guess_gives_way_to_the_pages_own_words(self, ask):
-        answer = ask("Who will meet us?")
+        answer = ask("Who will meet you?")
         (name,) = (x for x in words(digital(pdf(booking))) if x.text == "Renn,")
         assert (answer.answer, answer.basis, answer.found) == ("Mr Tobias Renn", "quoted", True)
         assert answer.evidence[0].box[2] == pytest.approx(name.box[2], abs=0.003)
@@ -69,7 +69,7 @@ class TestWeighing:
     def test_two_that_agree_are_surer_than_one(self, ask):
         agreed = ask("Who looks after the shop?")
         assert agreed.answer == "Mrs Odile Varga"
-        assert agreed.confidence > ask("Who will meet us?").confidence
+        assert agreed.confidence > ask("Who will meet you?").confidence
 
     @pytest.mark.parametrize(
         "question", ["What is the telephone number?", "How many swimming pools are there?"]
@@ -82,6 +82,10 @@ class TestWeighing:
             [],
             False,
         )
+
+    def test_the_vision_model_is_spared_what_the_page_has_nothing_of(self, ask):
+        answer = ask("Who is the anaesthetist?")
+        assert (answer.basis, answer.usage.prompt_tokens) == ("none", 0)
 
     def test_an_empty_box_is_no_answer(self, ask):
         answer = ask("How rough is the ground?")
@@ -132,3 +136,8 @@ def test_a_cell_is_told_with_its_heading_and_only_the_cell_is_copied():
 def test_an_answer_has_the_form_that_is_asked_for(question, right, wrong):
     assert has_form(question, right)
     assert not has_form(question, wrong)
+
+
+def test_an_iban_has_a_long_run_of_digits():
+    answers = ["GB29 NWBK 6016 1331 9268 19", "DE89370400440532013000", "PAIL 6GL 600"]
+    assert [has_form("What is the IBAN?", x) for x in answers] == [True, True, False]

@@ -27,9 +27,7 @@ class Bert:
         if (kind := config["model_type"]) not in ("bert", "roberta"):
             raise ValueError(f"it is a {kind} model; only bert and roberta are known")
         self._file = folder / "model.safetensors"
-        # The embeddings stay in the file, and only the rows that are used take memory.
-        self._tensors = safe_open(self._file, "numpy")
-        stored = self._tensors.keys()
+        stored = self._open().keys()
         self._names = {name.removeprefix(f"{kind}."): name for name in stored}
         self._first_position = config["pad_token_id"] + 1 if kind == "roberta" else 0
         self._layers = self._session(checkpoint)
@@ -46,14 +44,17 @@ class Bert:
     def linear(self, name: str, x: np.ndarray) -> np.ndarray:
         return x @ self._read(f"{name}.weight").T + self._read(f"{name}.bias")
 
+    def _open(self) -> Any:
+        """Anew for each use, since what has been read of a mapping stays in memory with it."""
+        return safe_open(self._file, "numpy")
+
     def _read(self, name: str) -> np.ndarray:
-        """Through a mapping of its own, which takes no memory afterwards."""
-        with safe_open(self._file, "numpy") as tensors:
-            return tensors.get_tensor(self._names[name]).astype(np.float32, copy=False)
+        return self._open().get_tensor(self._names[name]).astype(np.float32, copy=False)
 
     def _embed(self, pair: Encoding) -> np.ndarray:
+        tensors = self._open()
         words, positions, sides = (
-            self._tensors.get_slice(self._names[f"embeddings.{name}_embeddings.weight"])
+            tensors.get_slice(self._names[f"embeddings.{name}_embeddings.weight"])
             for name in ("word", "position", "token_type")
         )
         x = np.concatenate([words[n : n + 1] for n in pair.ids], dtype=np.float32)
