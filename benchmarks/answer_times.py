@@ -15,7 +15,7 @@ from benchmarks.drawing import salted
 from benchmarks.servers import DOCOWL
 from benchmarks.workload import FOLDER_SCHEMA, Page, Workload
 
-_NUM_OPEN, _NUM_BESIDE = 4, 3
+_NUM_OPEN, _NUM_BESIDE = 4, 2
 
 
 def pages(contest: Contest, workload: Workload, peer_every: int) -> None:

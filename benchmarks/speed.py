@@ -18,7 +18,7 @@ from benchmarks.servers import PeakMemory, Server
 from benchmarks.speed_report import plot, report
 from mplug_docowl.options import DEFAULT_MODEL
 
-PARTS = "pages,fields,switching,streams,pauses,beside,folder"
+PARTS = "pages,fields,switching,streams,beside,folder"
 
 
 def warm_up(contest: Contest) -> None:
@@ -42,7 +42,6 @@ def run(args: argparse.Namespace, folder: Path) -> Figures:
         "fields": answer_times.fields,
         "switching": answer_times.switching,
         "streams": token_rates.streams,
-        "pauses": token_rates.pauses,
         "beside": answer_times.beside_a_busy_process,
         "folder": partial(answer_times.folder, flags=flags),
     }
@@ -73,7 +72,7 @@ def main() -> None:
     parser.add_argument("--flags", type=shlex.split, default=[], help="more for our server")
     parser.add_argument("--peer", help="such as http://127.0.0.1:8080/v1, with the same model")
     parser.add_argument("--transformers", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--peer-every", type=int, default=4, help="pages for each of transformers'")
+    parser.add_argument("--peer-every", type=int, default=6, help="pages for each of transformers'")
     parser.add_argument("--cpu", choices=older_cpu.KINDS, help="for us and for transformers")
     parser.add_argument("--parts", default=PARTS)
     parser.add_argument("--output", type=Path, default=Path("benchmarks/results/speed.json"))
