@@ -84,7 +84,7 @@ class Options(BaseModel):
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("docowl"))
     """Where prepared weights, read pages and uploads are kept."""
     memory_cache_mb: NonNegativeInt | None = None
-    """Memory for pages' keys and values. By default 1,600 positions, or 1/8 of a GPU's room."""
+    """Memory for pages' keys and values. By default a long page's, or 1/8 of a GPU's room."""
     disk_cache_mb: NonNegativeInt = 4096
     """Disk for read pages. 0 keeps nothing about a document in the cache."""
 
