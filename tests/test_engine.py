@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import threading
 from pathlib import Path
 
 import jsonschema
@@ -116,6 +117,19 @@ def test_a_page_is_read_once_and_survives_a_restart(family, tmp_path):
     assert bench.runner._prefix_cache.num_bytes > 0
     other = Bench(family, tmp_path).run("one", CHART)
     assert (other.num_cached_tokens, len(other.output)) == (0, 24)
+
+
+def test_a_page_too_long_for_memory_is_not_read_again_while_it_is_written(family, tmp_path):
+    bench, may_write = Bench(family, tmp_path, memory_cache_mb=0), threading.Event()
+    put = bench.disk.put
+    bench.disk.put = lambda *entry: may_write.wait(10) and put(*entry)
+    page = {"image": CHART, "page_text": "Total 12\n" * 40, "has_pixels": False}
+    first, second = (bench.run("what is it", **page) for _ in range(2))
+    may_write.set()
+    bench.runner.close()
+    third = bench.run("what is it", **page)
+    assert second.num_cached_tokens == third.num_cached_tokens > 0
+    assert first.output == second.output == third.output
 
 
 def test_streams_on_a_page_hold_it_once(family, tmp_path):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import torch
 
 from mplug_docowl.models.family import Slot
-from mplug_docowl.models.kv import BLOCK, KVCache, as_bytes
+from mplug_docowl.models.kv import BLOCK, KVCache, Segment, as_bytes
 from mplug_docowl.models.llama import Llama
 from mplug_docowl.storage import DiskCache, derived_from, derived_key
 
@@ -29,13 +29,13 @@ class Prefix:
     labels: list[Label]
     num_shared: int
     text_keys: frozenset[str]
+    disk_key: str  # of its shared segment
     cache: KVCache = field(repr=False)
     is_in_use: bool = True
 
-    @property
-    def picture_keys(self) -> list[str]:
-        slots = {label.picture_key for label in self.labels if isinstance(label, Slot)}
-        return sorted(slots | self.text_keys)
+
+def _picture_keys(labels: list[Label], text_keys: frozenset[str]) -> list[str]:
+    return sorted({label.picture_key for label in labels if isinstance(label, Slot)} | text_keys)
 
 
 def common_length(a: Sequence[Label], b: Sequence[Label]) -> int:
@@ -53,7 +53,7 @@ class PrefixCache:
         self._max_bytes = max_bytes
         self._prefixes: list[Prefix] = []
         self._writer = ThreadPoolExecutor(1)
-        self._pending: set[str] = set()
+        self._pending: dict[str, Segment] = {}  # on their way to the disk
 
     @property
     def num_bytes(self) -> int:
@@ -85,15 +85,17 @@ class PrefixCache:
             source = None
         if source and not source.is_in_use and source.num_shared == num_shared <= length:
             self._prefixes.remove(source)  # only an old question and answer are lost
-        if source and can_share:
-            cache = KVCache(source.cache.shared, len(labels))
+        key = derived_key(_picture_keys(labels, text_keys), self._fingerprint, labels[:num_shared])
+        if shared := source.cache.shared if source and can_share else self._pending.get(key):
+            cache = KVCache(shared, len(labels))
+            cache.length = num_shared
         else:
             self.shrink(self._max_bytes - self.bytes_for(len(labels)))
             cache = self._decoder.new_cache(len(labels), num_shared)
-        prefix = Prefix(list(labels), num_shared, text_keys, cache)
-        if not (length < num_shared and self._restore(prefix)) and source:
+            self._restore(key, cache)
+        if source and (can_share or not cache.length):
             cache.copy_prefix(source.cache, length)
-        self._prefixes.append(prefix)
+        self._prefixes.append(prefix := Prefix(list(labels), num_shared, text_keys, key, cache))
         return prefix
 
     def release(self, prefix: Prefix) -> None:
@@ -113,38 +115,32 @@ class PrefixCache:
         """From memory. When it returns, no write to the disk is under way."""
         is_derived = derived_from(sha256s)
         for prefix in [p for p in self._prefixes if not p.is_in_use]:
-            if any(map(is_derived, prefix.picture_keys)):
+            if any(map(is_derived, _picture_keys(prefix.labels, prefix.text_keys))):
                 self._prefixes.remove(prefix)
         self._writer.submit(lambda: None).result()
 
     def close(self) -> None:
         self._writer.shutdown()
 
-    def _disk_key(self, prefix: Prefix) -> str:
-        return derived_key(
-            prefix.picture_keys, self._fingerprint, prefix.labels[: prefix.num_shared]
-        )
-
-    def _restore(self, prefix: Prefix) -> bool:
-        key, shared = self._disk_key(prefix), prefix.cache.shared.data
+    def _restore(self, key: str, cache: KVCache) -> None:
         if key not in self._disk:
-            return False
+            return
+        shared = cache.shared.data
         staged = shared.cpu()
-        if not self._disk.read_into(key, [as_bytes(staged)]):
+        if self._disk.read_into(key, [as_bytes(staged)]):
+            shared.copy_(staged)
+            cache.length = cache.shared.capacity
+        else:
             shared.zero_()
-            return False
-        shared.copy_(staged)
-        prefix.cache.length = prefix.num_shared
-        return True
 
     def _store(self, prefix: Prefix) -> None:
-        key, shared = self._disk_key(prefix), prefix.cache.shared.data
+        key, shared = prefix.disk_key, prefix.cache.shared
         if not prefix.num_shared or key in self._pending or key in self._disk:
             return
-        if len(self._pending) < _MAX_PENDING_WRITES and self._disk.could_hold(shared.nbytes):
-            self._pending.add(key)
-            writing = self._writer.submit(self._write, key, shared)
-            writing.add_done_callback(lambda _: self._pending.discard(key))
+        if len(self._pending) < _MAX_PENDING_WRITES and self._disk.could_hold(shared.data.nbytes):
+            self._pending[key] = shared
+            writing = self._writer.submit(self._write, key, shared.data)
+            writing.add_done_callback(lambda _: self._pending.pop(key))
 
     def _write(self, key: str, shared: torch.Tensor) -> None:
         if shared.is_cuda:  # on a stream of its own, the copy holds up no answer
