@@ -15,7 +15,7 @@ from mplug_docowl.models.tiles import Grid
 from mplug_docowl.storage import DiskCache, derived_from, derived_key
 from mplug_docowl.system import heap
 
-_MEMORY_BYTES = 48 << 20
+_KEPT_POSITIONS = 4096
 
 
 @dataclass
@@ -33,7 +33,7 @@ class ImageCache:
         self._family = family
         self._disk = disk
         self._fingerprint = fingerprint
-        self._memory: LRUCache[str, Encoding] = LRUCache(_MEMORY_BYTES, _size)
+        self._memory: LRUCache[str, Encoding] = LRUCache(_KEPT_POSITIONS, _size)
 
     def find(self, picture: Picture) -> Encoding | None:
         if encoding := self._memory.get(picture.key):
@@ -76,4 +76,4 @@ class ImageCache:
 
 
 def _size(encoding: Encoding) -> int:
-    return 0 if encoding.slots is None else encoding.slots.nbytes
+    return 0 if encoding.slots is None else encoding.slots.shape[:2].numel()

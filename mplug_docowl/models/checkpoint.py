@@ -1,7 +1,9 @@
 """Reads a checkpoint's files as data. Nothing in them is ever run."""
 
 import json
-from functools import cached_property
+import mmap
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +64,18 @@ class Checkpoint:
         self._bytes_touched += self._mapped[name].nbytes
         return self._mapped[name]
 
-    def map_alone(self, name: str) -> torch.Tensor:
-        """A view of the file that may be kept."""
-        return _map(self.index[name][0])[name]
+    def map_alone(self, name: str) -> tuple[torch.Tensor, Callable[[], None]]:
+        """A view of the file that may be kept, and a way to free what has been read of it."""
+        path = self.index[name][0]
+        view = _map(path)[name]
+        if path.suffix != ".safetensors":
+            return view, lambda: None
+        with path.open("rb") as file:
+            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            start = file.tell() + header[name]["data_offsets"][0]
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        own = torch.frombuffer(mapping, dtype=view.dtype, count=view.numel(), offset=start)
+        return own.view(view.shape), partial(mapping.madvise, mmap.MADV_DONTNEED)
 
     def close(self) -> None:
         self._mapped, self._bytes_touched = {}, 0

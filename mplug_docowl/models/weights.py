@@ -146,10 +146,16 @@ class Loader:
         return self._checkpoint.read(name).to(precision.device, precision.dtype, copy=True)
 
     def embedding(self, name: str, num_rows: int, width: int) -> Layer:
-        # On a CPU it stays in its file, and only the rows that are used take memory.
-        table = self._checkpoint.map_alone(f"{name}.weight").to(self._precision.device)
-        dtype = self._precision.dtype
-        return lambda ids: F.embedding(ids, table).to(dtype)
+        stored, free = self._checkpoint.map_alone(f"{name}.weight")
+        table, dtype = stored.to(self._precision.device), self._precision.dtype
+        free()
+
+        def from_file(ids: Tensor) -> Tensor:
+            rows = F.embedding(ids, table).to(dtype)
+            free()
+            return rows
+
+        return from_file if table.is_cpu else lambda ids: F.embedding(ids, table).to(dtype)
 
     def linear(
         self, outputs: dict[str, int], *inputs: int, bias: bool = False, tame: bool = False

@@ -20,6 +20,7 @@ class Role:
     name: str  # the last word of its command line, and its name in messages
     bad_input: Code
     is_slow_to_start: bool = False  # then a call that nobody waits for is finished, not killed
+    environment: dict[str, str] | None = None
 
 
 class Sandbox:
@@ -70,7 +71,7 @@ class Sandbox:
 
     async def _start(self) -> Child:
         try:
-            return await Child.start(__name__, self._role.name)
+            return await Child.start(__name__, self._role.name, self._role.environment)
         except OSError as error:
             message = f"the {self._role.name} process could not be started ({describe(error)})"
             raise DocOwlError("overloaded", message) from None

@@ -8,12 +8,14 @@ import numpy as np
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from mplug_docowl.documents.ocr import networks
+from mplug_docowl.system import heap
 
 _LEAST_PIXELS = 700_000
 _GLYPH_PIXELS = 7.0  # the height at which the network finds print surely
 _MAX_ENLARGEMENT, _MAX_PIXELS = 1.5, 24_000_000
 _STRIP_PIXELS, _OVERLAP = 1_200_000, 64  # the network's memory grows with its input
 _MAX_LINES = 20_000
+_LARGE_BYTES = 4 << 20
 
 
 def scale_for(shape: tuple[int, ...], glyph_height: float) -> float:
@@ -40,7 +42,8 @@ class Detector:
         for rows, own_rows in _strips(height, _STRIP_PIXELS // strip_width):
             for columns, own_columns in _strips(width, strip_width):
                 x = networks.as_input(small[rows, columns])
-                part = self._network.run(None, {"x": x})[0][0, 0]
+                with heap.without_holes(_LARGE_BYTES):
+                    part = self._network.run(None, {"x": x})[0][0, 0]
                 heat[rows, columns][own_rows, own_columns] = part[own_rows, own_columns]
         quads = self._outline(heat[None, None], (bgr.shape[0], bgr.shape[1]))[0]
         return [quad.astype(np.float32) for quad in quads]

@@ -13,12 +13,13 @@ from mplug_docowl.documents.marks import Lie, Marks
 from mplug_docowl.documents.ocr import tesseract
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.options import Options
+from mplug_docowl.system import heap
 from mplug_docowl.system.sandbox import Role, Sandbox
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-_ROLE = Role("ocr", "unreadable_file", is_slow_to_start=True)
+_ROLE = Role("ocr", "unreadable_file", is_slow_to_start=True, environment=heap.HUGE_PAGES)
 _MAX_BACK_OFF_S = 60
 
 log = logging.getLogger(__name__)
