@@ -22,7 +22,7 @@ from mplug_docowl.protocol import Progress
 from mplug_docowl.storage import DiskCache
 
 # By default. Older pages come back from the disk, so without one there is room for more.
-_CACHED_POSITIONS, _CACHED_WITHOUT_DISK = 1600, 6400
+_CACHED_POSITIONS, _CACHED_WITHOUT_DISK = 2000, 8000
 _FORKS_PER_STEP = 16
 
 log = logging.getLogger(__name__)

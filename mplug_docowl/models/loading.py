@@ -50,7 +50,7 @@ def native_family(checkpoint: Checkpoint) -> type[DocOwl] | type[Idefics3] | Non
 def fingerprint(checkpoint: Checkpoint, options: EngineOptions, precision: Precision) -> str:
     """Everything that decides what a model computes from a picture."""
     limit = precision.int8 and precision.int8.max_weight
-    arithmetic = (precision.device.type, precision.dtype, precision.compact, limit)
+    arithmetic = (precision.device.type, precision.dtype, precision.cache_dtype, limit)
     tiling = (options.exact, options.skip_paper, options.grid, options.global_tile, options.model)
     return digest(checkpoint.fingerprint, torch.__version__, arithmetic, tiling)
 

@@ -34,7 +34,7 @@ class Precision:
 
     @property
     def cache_dtype(self) -> torch.dtype:
-        return torch.float16 if self.compact else self.dtype
+        return torch.float16 if self.compact or self.compiler else self.dtype
 
     @property
     def compiler(self) -> Compiler | None:
