@@ -29,6 +29,7 @@ _FORMS = {  # the first that fits a stretch of text has it
     "code": r"\b[a-z]{1,5}[-/]\d[\w/-]{0,30}",
     "decimal": r"\d{1,3}(?:[ ,]\d{3}){0,4}\.\d\d(?![.\d])",
     "digits": r"[+(]{0,2}\d(?:[ ()-]{0,3}\d){6,14}",
+    "bare": r"^\d{1,3}(?:\.\d)?\.?$",  # all of the answer, as a page's or a clause's number is
     "number": rf"{_N}|\b(?:none|zero|one|once|two|twice|three|four|five|six|seven|eight|nine|ten|"
     r"eleven|twelve|\w{3,5}teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|dozen|half)\b",
     "moment": r"\b(?:\w*day|daily|night\w*|morning|evening|week\w*|month\w*|year\w*|annual\w*|"
@@ -41,7 +42,7 @@ _ANY_FORM = re.compile("|".join(f"(?P<{form}>{x})" for form, x in _FORMS.items()
 _IS = r"\bwhat(?: is|['\u2019]s| was| are| were) (?:the|my|our|your|his|her|their)? ?(?:\S+ ){0,3}"
 _ENDS = r"(?: (?:for|of|on|in|per|each|to)\b|\W*$)"
 _WHAT_DO = r"\b(?:what|how much) (?:do|does|did|will|would|must)\b"
-_FIGURES, _WORDS, _DAYS = "number decimal digits", "word moment", "date duration moment number"
+_FIGURES, _WORDS, _DAYS = "bare number decimal digits", "word moment", "date duration moment number"
 _EXPECTED = [
     (re.compile(source, re.IGNORECASE), set(forms.split()))
     for source, forms in (
@@ -52,18 +53,18 @@ _EXPECTED = [
         ),
         (
             r"\b(?:what|which|opening|closing) time\b(?! (?:period|zone|frame|span))",
-            "time number decimal",
+            "time bare number decimal",
         ),
         (rf"{_WHAT_DO}.*\b(?:pay|cost|owe)\b(?!.*(?:%|per ?cent))", f"{_FIGURES} money"),
         (r"per ?cent|%|\b(?:rate|share|ratio|margin|discount|growth|change)s?\b", ""),
         (r"\bhow heavy\b|\bweighs?\W*$", f"weight {_FIGURES}"),
         (r"\bhow (?:big|large|thick|wide|tall|deep|far)\b", f"size money percentage {_FIGURES}"),
-        (r"\bhow long\b", f"{_DAYS} {_WORDS} size decimal"),
-        (rf"{_IS}duration{_ENDS}|\bthe term of\b", f"{_DAYS} time decimal"),
+        (r"\bhow long\b", f"{_DAYS} {_WORDS} size bare decimal"),
+        (rf"{_IS}duration{_ENDS}|\bthe term of\b", f"{_DAYS} time bare decimal"),
         (rf"\bhow old\b|{_IS}age{_ENDS}", f"{_FIGURES} duration"),
         (r"\bhow many\b", f"{_FIGURES} duration size weight percentage"),
         (rf"{_IS}(?:price|cost|rent|salary|fare|bill|budget)s?{_ENDS}", f"{_FIGURES} money"),
-        (rf"{_IS}(?:VAT|tax|account|serial|reference|ID) number{_ENDS}", "number digits code"),
+        (rf"{_IS}(?:VAT|tax|account|serial|reference|ID) number{_ENDS}", "bare number digits code"),
         (rf"{_IS}number{_ENDS}", f"{_FIGURES} code date"),
         (
             r"\bhow much (?:is|was) (?:the|an?) (?:\w+ ?){1,2}\W*$",
@@ -71,9 +72,10 @@ _EXPECTED = [
         ),
         (rf"{_IS}(?:fee|charge|premium|penalty)s?{_ENDS}", f"{_FIGURES} money percentage"),
         (r"\bhow much\b", f"{_FIGURES} money percentage duration size weight"),
-        (r"^\W*(?:\w+ )?when\b", f"{_DAYS} time digits decimal"),
+        (r"^\W*(?:\w+ )?when\b", f"{_DAYS} {_FIGURES} time"),
+        (r"\b(?:what|which) day\b(?!.*\btime\b)", f"{_DAYS} {_FIGURES}"),
         (
-            rf"(?:\b(?:what|which) (?:date|day)\b|{_IS}date{_ENDS})(?!.*\btime\b)",
+            rf"(?:\b(?:what|which) date\b|{_IS}date{_ENDS})(?!.*\btime\b)",
             f"{_DAYS} digits decimal",
         ),
         (r"^\W*(?:who|whom|whose)\b", f"{_WORDS} email date"),
