@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-_MAX_THREADS = 8  # these networks are small
+MAX_THREADS = 8  # these networks are small
 
 
 def open_session(
@@ -15,7 +15,7 @@ def open_session(
 ) -> Any:
     """`weights` are the model's external tensors, by location. They are copied."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(num_threads, _MAX_THREADS)
+    options.intra_op_num_threads = min(num_threads, MAX_THREADS)
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = 3
     options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,16 @@ from tokenizers.processors import RobertaProcessing
 
 from mplug_docowl.storage import digest, prepared_weights
 from mplug_docowl.system import cpus
-from mplug_docowl.system.onnx_sessions import open_session
+from mplug_docowl.system.onnx_sessions import MAX_THREADS, open_session
 from mplug_docowl.text_models.guess import TextCheckpoint
 
 _MAX_TOKENS = 384
 
 
 class Bert:
-    def __init__(self, checkpoint: TextCheckpoint) -> None:
+    """If it is given `many_texts` at a time, each has one thread; else each has them all."""
+
+    def __init__(self, checkpoint: TextCheckpoint, many_texts: bool = False) -> None:
         folder = checkpoint.folder
         self._config = config = json.loads((folder / "config.json").read_bytes())
         if (kind := config["model_type"]) not in ("bert", "roberta"):
@@ -30,7 +33,8 @@ class Bert:
         stored = self._open().keys()
         self._names = {name.removeprefix(f"{kind}."): name for name in stored}
         self._first_position = config["pad_token_id"] + 1 if kind == "roberta" else 0
-        self._layers = self._session(checkpoint)
+        self._layers = self._session(checkpoint, 1 if many_texts else cpus.budget())
+        self._threads = ThreadPoolExecutor(min(cpus.budget(), MAX_THREADS) if many_texts else 1)
         self._tokenizer = _tokenizer(folder)
         self._tokenizer.encode_special_tokens = True  # a document's "[SEP]" is only text
         self._tokenizer.no_padding()
@@ -39,10 +43,13 @@ class Bert:
     def encode(self, question: str, texts: Sequence[str]) -> list[tuple[Encoding, np.ndarray]]:
         """Each text after the question, with its last states: [tokens, width]."""
         pairs = [self._tokenizer.encode(question, text) for text in texts]
-        return [(x, self._layers.run(None, {"x": self._embed(x)[None]})[0][0]) for x in pairs]
+        return list(zip(pairs, self._threads.map(self._states, pairs), strict=True))
 
     def linear(self, name: str, x: np.ndarray) -> np.ndarray:
         return x @ self._read(f"{name}.weight").T + self._read(f"{name}.bias")
+
+    def _states(self, pair: Encoding) -> np.ndarray:
+        return self._layers.run(None, {"x": self._embed(pair)[None]})[0][0]
 
     def _open(self) -> Any:
         """Anew for each use, since what has been read of a mapping stays in memory with it."""
@@ -61,7 +68,7 @@ class Bert:
         x += positions[self._first_position : self._first_position + len(pair)]
         return x + sides[:].take(pair.type_ids, 0, mode="clip")
 
-    def _session(self, checkpoint: TextCheckpoint) -> Any:
+    def _session(self, checkpoint: TextCheckpoint, num_threads: int) -> Any:
         prepared, stat = prepared_weights(checkpoint.cache_dir), self._file.stat()
         key = digest("text", self._file, stat.st_mtime_ns, stat.st_size, self._config)
         if checkpoint.is_int8 and (kept := prepared.get(key)):
@@ -74,7 +81,7 @@ class Bert:
             weights = graph.weights | {"model": np.frombuffer(graph.model, np.uint8)}
             if checkpoint.is_int8:
                 prepared.put(key, [save(weights)])
-        return open_session(weights.pop("model").tobytes(), cpus.budget(), weights)
+        return open_session(weights.pop("model").tobytes(), num_threads, weights)
 
 
 def _tokenizer(folder: Path) -> Tokenizer:

@@ -12,7 +12,7 @@ _MAX_SPAN_TOKENS, _NUM_SPANS = 48, 30
 
 def relevance(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[float]:
     """The log-odds that each text answers the question."""
-    model = loaded(checkpoint)
+    model = loaded(checkpoint, many_texts=True)
     firsts = np.stack([states[0] for _, states in model.encode(question, texts)])
     return model.linear("classifier", np.tanh(model.linear("pooler.dense", firsts)))[:, 0].tolist()
 

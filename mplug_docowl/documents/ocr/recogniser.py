@@ -36,11 +36,11 @@ from mplug_docowl.documents.pixels.underlines import erase_underlines
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.storage import prepared_weights
 from mplug_docowl.system import cpus
+from mplug_docowl.system.onnx_sessions import MAX_THREADS
 
 _MIN_CONFIDENCE, _DOUBTFUL, _SURE = 0.5, 0.8, 0.9
 _MIN_COVERAGE = 0.7
 _BOLD = 1.25  # times the usual stroke
-_MAX_THREADS = 8
 _FOREIGN = re.compile(r"[^\W\d_a-zA-Z]")
 
 
@@ -49,7 +49,7 @@ class Recogniser:
         if cause := tesseract.problem(languages):
             raise DocOwlError("internal_error", cause)
         self._languages = languages
-        self._num_threads = min(cpus.budget(), _MAX_THREADS)
+        self._num_threads = min(cpus.budget(), MAX_THREADS)
         self._threads = ThreadPoolExecutor(self._num_threads)
         self._detect = Detector(self._num_threads)
         self._transcribe = Transcriber(prepared_weights(cache_dir) if is_int8 else None)
