@@ -97,7 +97,7 @@ class Prose:
         if wants_list and (listing := self._listing(question)):
             return self._joined([(item.text, [item]) for item in listing.items])
         found = await self._best(question, kind)
-        if not found or not (found.is_supported if self.is_all else found.is_clear):
+        if not found or not self._is_answer(found, kind):
             return Quote(NOT_THERE, []) if self._would_have_it(question) else None
         passage, span = found.passage, found.span
         span = enumerations.run_on(passage, span) if wants_list else span
@@ -106,6 +106,12 @@ class Prose:
         return Quote(
             reply, [(passage.text[slice(*part)], passage.evidence(part)) for part in parts]
         )
+
+    def _is_answer(self, found: Candidate, kind: Kind | None) -> bool:
+        """A page has many dates and amounts, but a place's law is seldom named for nothing."""
+        if kind == "law" and found.margin > 0:
+            return True
+        return found.is_supported if self.is_all else found.is_clear
 
     def _would_have_it(self, question: str) -> bool:
         """A lone page with all of the question's words is worth showing to the vision model."""
@@ -118,7 +124,7 @@ class Prose:
     async def explain(self, question: str) -> Reply | None:
         """In the document's words alone: the answer's sentence, or else the passage about it."""
         found = await self._best(question, None)
-        if found and (found.is_supported if self.is_all else found.is_clear):
+        if found and self._is_answer(found, None):
             passage, span = found.passage, found.passage.sentences_around(found.span)
             return self._reply(passage.text[slice(*span)], passage.evidence(span), found.signs)
         for relevance, passage in await self._ranked(question, None):
