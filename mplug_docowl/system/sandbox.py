@@ -14,6 +14,8 @@ from mplug_docowl.system.child import Child, ChildGone, Parent
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
+_SPARE_CALLS = 12  # a few files' worth
+
 
 @dataclass(frozen=True)
 class Role:
@@ -24,13 +26,14 @@ class Role:
 
 
 class Sandbox:
-    """Up to `size` children, started on demand and reused."""
+    """Up to `size` children, started on demand and reused. One that the others do without ends."""
 
     def __init__(self, role: Role, size: int, timeout_s: float) -> None:
         self._role = role
         self._places = asyncio.Semaphore(size)
         self._timeout_s = timeout_s
-        self._idle: list[Child] = []
+        self._idle: dict[Child, int] = {}  # with the number of its last call; the latest is next
+        self._num_calls = 0
         self._abandoned: set[asyncio.Task[Any]] = set()
 
     async def call(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -49,7 +52,7 @@ class Sandbox:
             work.cancel()
         await asyncio.gather(*self._abandoned, return_exceptions=True)
         while self._idle:
-            await self._idle.pop().stop()
+            await self._idle.popitem()[0].stop()
 
     def _on_done(self, work: asyncio.Task[Any]) -> None:
         self._places.release()
@@ -60,7 +63,7 @@ class Sandbox:
     async def _try_twice(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         """An idle child may have died unseen, so only the death of a new one blames the input."""
         with suppress(ChildGone):
-            child = self._idle.pop() if self._idle else await self._start()
+            child = self._idle.popitem()[0] if self._idle else await self._start()
             return await self._try(child, function, arguments)
         try:
             return await self._try(await self._start(), function, arguments)
@@ -87,10 +90,18 @@ class Sandbox:
                 message = f"its {self._role.name} process took over {limit}"
                 raise DocOwlError("limit_exceeded", message) from None
             raise
-        self._idle.append(child)
+        await self._keep(child)
         if isinstance(result, DocOwlError):
             raise result
         return result
+
+    async def _keep(self, child: Child) -> None:
+        self._num_calls += 1
+        self._idle[child] = self._num_calls
+        spare = next(iter(self._idle))
+        if self._num_calls - self._idle[spare] > _SPARE_CALLS:
+            del self._idle[spare]
+            await spare.stop()
 
 
 def _serve() -> None:

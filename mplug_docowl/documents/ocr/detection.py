@@ -13,7 +13,7 @@ from mplug_docowl.system import heap
 _LEAST_PIXELS = 700_000
 _GLYPH_PIXELS = 7.0  # the height at which the network finds print surely
 _MAX_ENLARGEMENT, _MAX_PIXELS = 1.5, 24_000_000
-_STRIP_PIXELS, _OVERLAP = 1_200_000, 64  # the network's memory grows with its input
+_STRIP_PIXELS, _OVERLAP = 850_000, 64  # the network's memory grows with its input
 _MAX_LINES = 20_000
 _LARGE_BYTES = 4 << 20
 
