@@ -20,6 +20,7 @@ from mplug_docowl.models.family import Family
 from mplug_docowl.models.memory import free_bytes, is_out_of_memory
 from mplug_docowl.protocol import Progress
 from mplug_docowl.storage import DiskCache
+from mplug_docowl.system import heap
 
 # By default. Older pages come back from the disk, so without one there is room for more.
 _CACHED_POSITIONS, _CACHED_WITHOUT_DISK = 2000, 8000
@@ -150,6 +151,8 @@ class NativeRunner:
 
     def _finish_prefill(self, sequence: Sequence, last_hidden: Tensor) -> None:
         job = sequence.job
+        if job.num_cached_tokens < sequence.num_shared:
+            heap.trim()  # of the page's temporaries, before OCR wants room for the next page
         if isinstance(job, GenerationJob) and not job.max_tokens:
             job.finish("length")
             return
