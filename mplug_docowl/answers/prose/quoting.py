@@ -34,23 +34,32 @@ async def quote(
     inquiry: Inquiry, ranking: Ranking, question: str, kind: Kind | None, wants_list: bool
 ) -> Quote | None:
     """None leaves the question to the pixels. May raise `NoTextModel`."""
-    restated = await _from_clause(inquiry, ranking, question)
-    if restated and restated.reply.confidence >= _CONVINCING:
-        return restated
+    restated = None
+    if usual := await _in_usual_words(inquiry, ranking, question):
+        restated = await _from_clause(inquiry, *usual)
+        is_as_asked = usual == (question, kind) and not wants_list
+        if restated and (is_as_asked or restated.reply.confidence >= _CONVINCING):
+            return restated
     prose = await Prose.read(inquiry, ranking, question)
     literal = await prose.quote(question, kind, wants_list) if prose else None
     return max(filter(None, (restated, literal)), key=lambda x: x.reply.confidence, default=None)
 
 
-async def _from_clause(inquiry: Inquiry, ranking: Ranking, question: str) -> Quote | None:
+async def _in_usual_words(
+    inquiry: Inquiry, ranking: Ranking, question: str
+) -> tuple[str, Kind | None] | None:
+    """A question about one of an agreement's common clauses, and the kind of its answer."""
     if ranking.num_named or not (clause := clauses.clause_asked(question)):
         return None
     opening = [ref for ref in inquiry.selected if ref.file == ranking.pages[0].file][:_NUM_OPENING]
     if not (name := clauses.own_name(" ".join([(await inquiry.page(x)).text for x in opening]))):
         return None
-    question = clause.question.format(name)
+    return clause.question.format(name), clause.kind
+
+
+async def _from_clause(inquiry: Inquiry, question: str, kind: Kind | None) -> Quote | None:
     prose = await Prose.read(inquiry, await inquiry.rank(inquiry.selected, question), question)
-    return await prose.quote(question, clause.kind, False) if prose else None
+    return await prose.quote(question, kind, False) if prose else None
 
 
 @dataclass
