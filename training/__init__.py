@@ -1,0 +1,1 @@
+"""The data and the one command that make the reader's weights."""
