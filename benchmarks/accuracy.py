@@ -52,7 +52,7 @@ def ask(qa: DocumentQA, question: Question, detail: Any) -> Row:
         "has_box": any(evalset.holds(place.text, result.answer) for place in result.evidence),
         "rank": next((i for i, page in enumerate(result.pages_ranked, 1) if page in pages), 99),
         "basis": result.basis,
-        "judged": [(signs[result.confidence], is_right)] if result.answer else [],
+        "judged": [(signs[result.confidence], is_right)] if result.confidence in signs else [],
     }
 
 

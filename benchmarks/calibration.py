@@ -1,5 +1,6 @@
-"""Fits the confidence weights to runs of `benchmarks.paperwork` and `benchmarks.accuracy`.
+"""Fits the weights of `qa/confidence.py` to runs of `benchmarks.paperwork` and `accuracy`.
 
+They are for the vision model's answers and a bill's fields; `training/` fits the reader's.
 Files that were set aside are never fitted to. The others are left out one at a time.
 """
 
@@ -14,13 +15,11 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.evalset import auroc
-from mplug_docowl.qa.confidence import WEIGHTS, Fit, Signs
+from mplug_docowl.qa.confidence import WEIGHTS, Signs
 
 RIDGE, SURE = 0.5, 0.9
-_DOUBTS = ("searched", "rank", "unprinted", "computed", "mixed", "retold", "disputed", "ocr_doubt")
-_AGAINST = (*_DOUBTS, *asdict(Fit()))
-_NEUTRAL = ("bias", "spanned")
-PRIOR = np.array([0 if x in _NEUTRAL else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
+_AGAINST = ("searched", "rank", "computed", "ocr_doubt")
+PRIOR = np.array([0 if x == "bias" else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
 """The fit is drawn towards these directions, because some signs have few examples."""
 
 

@@ -64,7 +64,7 @@ def ask(qa: DocumentQA, folder: Path, line: str) -> dict[str, Any]:
         "answer": result.answer,
         "confidence": result.confidence,
         "is_right": verdict,
-        "judged": [(signs[result.confidence], verdict)] if result.answer else [],
+        "judged": [(signs[result.confidence], verdict)] if result.confidence in signs else [],
     }
 
 

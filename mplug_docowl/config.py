@@ -66,6 +66,8 @@ class Options(BaseModel):
     """Languages whose script needs Tesseract, by their codes, such as ru or ara+heb."""
     locale: str | None = None
     """Such as de_DE. It settles 1.234 and 01/02/2024 where a document's other values do not."""
+    reader_model: str = "ibm-granite/granite-embedding-107m-multilingual"
+    """The encoder that our reader was trained from: its name, a folder with a copy, or none."""
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """The BERT cross-encoder that ranks passages: a name on the hub, a folder, or none."""
     span_model: str = "deepset/roberta-base-squad2"
@@ -162,7 +164,7 @@ class Options(BaseModel):
     @property
     def text_models(self) -> list[str]:
         """Returns the names of the text models that these options allow."""
-        names = [] if self.exact else [self.rerank_model, self.span_model]
+        names = [] if self.exact else [self.reader_model, self.rerank_model, self.span_model]
         return [name for name in names if name != NO_MODEL]
 
     @property

@@ -10,13 +10,20 @@ from contextlib import suppress
 
 from PIL import Image
 
+from mplug_docowl.document.notation import Notation
 from mplug_docowl.document.ocr import tesseract
 from mplug_docowl.document.resources import Resources
+from mplug_docowl.document.structure import WHOLE_PAGE
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.llm.base import Generation, Message, Picture
 from mplug_docowl.llm.factory import create_model
 from mplug_docowl.llm.text_models import NoTextModel
 from mplug_docowl.protocol import Sampling
+from mplug_docowl.qa.candidate import Candidate, Region
+from mplug_docowl.qa.choice import options_for
+from mplug_docowl.qa.extractors import Contents
+from mplug_docowl.qa.planners.nodes import NodeTable
+from mplug_docowl.qa.planners.query import Query
 from mplug_docowl.system.child import turn_off_telemetry
 from mplug_docowl.system.lockfile import find_drift, lock_path
 from worker.settings import ModelSettings
@@ -29,7 +36,7 @@ _IMPORTS = {
     "torch._dynamo": "eager attention is used instead",
     "torch.nn.attention.flex_attention": "eager attention is used instead",
     "transformers": "only native models load",
-    "onnxruntime": "there is no OCR, no text model, and no int8 on a CPU",
+    "onnxruntime": "there is no OCR, no reader, and no int8 on a CPU",
     "rapidocr.main": "pages are read without OCR",
     "pypdfium2, pillow_heif": "files cannot be opened",
     "cv2": "no page's text can be read",
@@ -100,9 +107,17 @@ class DoctorCommand(ModelSettings):
 
     async def _text_problem(self) -> str | None:
         models = Resources(self).text_models
+        question, sentence = "When is it due?", "It is due in May."
+        notation, value = (
+            Notation(),
+            Candidate("line", sentence, (Region(1, WHOLE_PAGE, sentence),)),
+        )
+        with suppress(NoTextModel):
+            table = NodeTable(Contents([value], [], [], notation))
+            await options_for(models, table, Query.of(question, notation))
         for call in (models.relevance, models.guesses):
             with suppress(NoTextModel):
-                await call("When is it due?", ["It is due in May."])
+                await call(question, [sentence])
         await models.rest()
         return "; ".join(models.problems) or None
 

@@ -30,7 +30,7 @@ class PullCommand(ModelSettings):
             try:
                 print(name if Path(name).is_dir() else _fetch(name), file=sys.stderr)
             except DocOwlError as error:  # A server works without the text models.
-                print(f"answers from prose will be poorer: {error}", file=sys.stderr)
+                print(f"answers will be poorer: {error}", file=sys.stderr)
 
 
 def _fetch(name: str, revision: str | None = None) -> Path:

@@ -1,42 +1,27 @@
-"""Fills each field of a schema: from the pages' structure, their prose, or their pixels."""
+"""Fills each field of a schema: as a bill or a table has it, by the reader, or from the pixels."""
 
 import asyncio
 import json
 from collections import defaultdict
-from contextlib import suppress
-from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from mplug_docowl.answers.absence import is_unsaid
-from mplug_docowl.answers.expecting import has_form
 from mplug_docowl.answers.field_asking import ask_for
+from mplug_docowl.answers.field_reading import FieldEntry, read_field
 from mplug_docowl.answers.filling.record import SourcePages, Supports
-from mplug_docowl.answers.prose.kinds import AnswerKind, kind_asked
-from mplug_docowl.answers.prose.quoting import quote
 from mplug_docowl.document.geometry import Rect
 from mplug_docowl.document.notation import Notation
-from mplug_docowl.document.notation.text import NotationError
 from mplug_docowl.document.page_ref import PageRef
 from mplug_docowl.json_schema.fields import Field
 from mplug_docowl.json_schema.pointers import put_at
-from mplug_docowl.llm.text_models import NoTextModel
 from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
-from mplug_docowl.qa import values
-from mplug_docowl.qa.field_values import (
-    ABSENT,
-    SCHEMA_MISMATCH,
-    as_value,
-    fits_schema,
-    with_review_reasons,
-)
+from mplug_docowl.qa.field_values import ABSENT, SCHEMA_MISMATCH, fits_schema, with_review_reasons
 from mplug_docowl.qa.inquiry import Inquiry
 from mplug_docowl.qa.omissions import omissions
 from mplug_docowl.retrieval.ranking import PageRanking
 from mplug_docowl.retrieval.terms import terms
 
-FieldEntry = tuple[object, Supports]
-"""A field's value, with the support of that and of each part of it."""
+_SETTLED = 0.9  # A bill's field that is this sure is not put to the reader.
 
 
 class _Open(NamedTuple):
@@ -53,12 +38,15 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     copied: set[str] = set()
     left: dict[PageRef, list[_Open]] = defaultdict(list)
 
+    is_trusted = await inquiry.is_model_trusted()
+
     def tell_progress() -> None:
         inquiry.emit(Progress("reading", len(entries), len(fields), unit="field"))
 
     async def see(each: _Open) -> None:
         tell_progress()
-        entries[each.field.pointer] = await _seen(inquiry, *each)
+        value, support = await ask_for(inquiry, each.ranking, each.field, each.notation)
+        entries[each.field.pointer] = value, {each.field.pointer: support}
 
     for field in fields:
         tell_progress()
@@ -66,19 +54,23 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
         if (refs := SourcePages.pages_for(inquiry, ranking)) not in sources:
             sources[refs] = await SourcePages.read(inquiry, refs)
         notation = sources[refs].notation
-        if entry := await _copied(inquiry, sources[refs], field):
-            copied.add(field.pointer)
-        elif _is_checked(inquiry, field):
-            with suppress(NoTextModel):
-                entry = await _quoted(inquiry, ranking, field, notation)
+        entry = None
+        # A model of high trust finds a single value better than the reader does.
+        if inquiry.may_copy and (field.kind == "array" or not is_trusted):
+            entry = own = await _copied(inquiry, sources[refs], field)
+            if not (is_trusted or (own and _is_settled(own, field))):
+                entry = _better(own, await read_field(inquiry, ranking, field, notation), field)
+            if own and entry and entry[0] == own[0]:
+                copied.add(field.pointer)
         if entry:
             entries[field.pointer] = entry
         else:
             left[ranking.pages[0]].append(_Open(field, ranking, notation))
     for first, *others in left.values():
+        await inquiry.load_model()
         await see(first)  # alone, or each would be asked for the page's pixels
         await inquiry.in_batches(see, others)
-    if inquiry.may_copy and inquiry.profile.trust == "low":
+    if inquiry.may_copy and not is_trusted:
         entries |= {x: (None, {x: ABSENT}) for x in _borrowed(fields, entries, copied)}
     data: dict[str, Any] = {}
     support: Supports = {}
@@ -96,9 +88,6 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
 
 
 async def _copied(inquiry: Inquiry, source: SourcePages, field: Field) -> FieldEntry | None:
-    """A model of high trust finds a single value better than labels do."""
-    if not inquiry.may_copy or (inquiry.profile.trust == "high" and field.kind != "array"):
-        return None
     if not (copied := await asyncio.to_thread(source.fill, field)):
         return None
     value, supports = copied
@@ -111,52 +100,24 @@ async def _copied(inquiry: Inquiry, source: SourcePages, field: Field) -> FieldE
     return copied
 
 
-def _is_checked(inquiry: Inquiry, field: Field) -> bool:
-    """Whether the page's text has a say in it."""
-    is_judged = "enum" in field.schema or field.kind == "boolean"
-    return inquiry.may_copy and inquiry.profile.trust == "low" and not is_judged
+def _is_settled(entry: FieldEntry, field: Field) -> bool:
+    """Tells whether a value is sure, or has a doubt of which the reader would know nothing."""
+    support = entry[1][field.pointer]
+    is_blank = entry[0] is None and bool(support.evidence)
+    return (
+        field.kind == "array" or is_blank or bool(support.review) or support.confidence >= _SETTLED
+    )
 
 
-async def _seen(
-    inquiry: Inquiry, field: Field, ranking: PageRanking, notation: Notation
-) -> FieldEntry:
-    is_checked = _is_checked(inquiry, field)
-    if is_checked and field.kind != "array" and await is_unsaid(inquiry, ranking, field.question):
-        return None, {field.pointer: ABSENT}
-    value, support = await ask_for(inquiry, ranking, field, notation)
-    if is_checked and isinstance(value, str) and not has_form(field.question, value):
-        reason = f'the model\'s guess, "{value}", is another kind of thing'
-        return None, {field.pointer: replace(ABSENT, review=[reason])}
-    return value, {field.pointer: support}
-
-
-async def _quoted(
-    inquiry: Inquiry, ranking: PageRanking, field: Field, notation: Notation
-) -> FieldEntry | None:
-    is_list = field.kind == "array"
-    each = field.item if is_list else field
-    if each is None or each.needs_grammar:
-        return None
-    if not (found := await quote(inquiry, ranking, field.question, _kind(each), is_list)):
-        return None
-    reply = found.reply
-    if reply.basis == "none":
-        return None, {field.pointer: ABSENT}
-    whole = FieldSupport(reply.confidence, reply.evidence, reply.basis)
-    if not is_list:
-        value, support = await as_value(inquiry, reply.text, whole, field, notation)
-        return value, {field.pointer: support}
-    try:
-        value = [values.parse(text, each, notation) for text, _ in found.items]
-    except NotationError as doubt:
-        return None, {field.pointer: replace(whole, confidence=0.0, review=[str(doubt)])}
-    if not await fits_schema(inquiry, value, field):
-        return None, {field.pointer: replace(whole, confidence=0.0, review=[SCHEMA_MISMATCH])}
-    parts = {
-        f"{field.pointer}/{number}": replace(whole, evidence=evidence)
-        for number, (_, evidence) in enumerate(found.items)
-    }
-    return value, {field.pointer: whole} | parts
+def _better(copied: FieldEntry | None, read: FieldEntry | None, field: Field) -> FieldEntry | None:
+    """A bill's own finding stands, even that of nothing, unless the reader is sure of another."""
+    if not (copied and read):
+        return copied or read
+    is_agreed = copied[0] == read[0]
+    confidence = read[1][field.pointer].confidence
+    if is_agreed and confidence > copied[1][field.pointer].confidence:
+        return read
+    return read if read[0] is not None and confidence >= _SETTLED else copied
 
 
 def _without_gaps(value: object) -> object:
@@ -164,12 +125,6 @@ def _without_gaps(value: object) -> object:
     if isinstance(value, dict):
         return {name: cell for name, cell in value.items() if cell is not None}
     return list(map(_without_gaps, value)) if isinstance(value, list) else value
-
-
-def _kind(field: Field) -> AnswerKind | None:
-    if field.is_date:
-        return "date" if field.schema["format"] == "date" else "moment"
-    return kind_asked(field.question) or ("quantity" if field.is_number else None)
 
 
 def _borrowed(fields: list[Field], entries: dict[str, FieldEntry], copied: set[str]) -> set[str]:

@@ -1,22 +1,20 @@
-"""The vision model's own answer, and the part of the page that it rests on."""
+"""Gets the vision model's own answer, and the part of the page that it rests on."""
 
-import asyncio
 from dataclasses import replace
 
-from mplug_docowl.answers import topics
 from mplug_docowl.answers.search import Finding, search
 from mplug_docowl.document.assembly import reasons_with_pages
 from mplug_docowl.document.geometry import Rect, union
-from mplug_docowl.document.structure import Box, Page
+from mplug_docowl.document.structure import Block, Box, Page
 from mplug_docowl.qa import prompts
 from mplug_docowl.qa.inquiry import Inquiry
-from mplug_docowl.qa.omissions import MIN_UNREAD_SHARE, page_review_reasons
+from mplug_docowl.qa.omissions import MIN_UNREAD_SHARE, page_review_reasons, unseen_rows
 from mplug_docowl.qa.reply import NOT_THERE, Reply
 from mplug_docowl.retrieval.ranking import PageRanking
+from mplug_docowl.retrieval.terms import terms
 
 _SHORT_ANSWER_TOKENS = 96
 _MIN_FIGURE = 0.05  # Less than this share of a page's content may be only a logo.
-_A_GUESS = 0.2
 _UNCITED = "this is the model's own explanation, and no passage is cited for it"
 
 
@@ -24,30 +22,24 @@ async def from_pixels(
     inquiry: Inquiry, ranking: PageRanking, question: str, may_stream: bool
 ) -> tuple[Reply, Finding]:
     finding = await _search(inquiry, ranking, question, may_stream)
-    page, evidence, signs = await inquiry.page(finding.page), finding.evidence, finding.signs
+    page, evidence = await inquiry.page(finding.page), finding.evidence
     review = reasons_with_pages((page.number, reason) for reason in page_review_reasons(page))
     if inquiry.may_copy and inquiry.request.task != "find":
+        review += await unseen_rows(inquiry, finding.page)
         if not evidence and prompts.is_refusal(finding.answer):
-            return replace(NOT_THERE, review=review), finding
+            return NOT_THERE.doubted(review), finding
         if box := _pictured(page, question, evidence[0].box if evidence else None):
             evidence = [*evidence, finding.page.evidence(box, "")]
         review += [_UNCITED] * (inquiry.request.task == "explain")
-        if inquiry.profile.trust == "low":
-            signs = replace(signs, unprinted=await asyncio.to_thread(_unprinted, page, question))
-        if (
-            signs.unprinted == 1
-            and signs.probability < _A_GUESS
-            and inquiry.request.task == "answer"
-        ):
-            return replace(NOT_THERE, review=review), finding
-    return Reply(finding.answer, finding.basis, evidence, signs, review), finding
+    return Reply(finding.answer, finding.basis, evidence, finding.confidence).doubted(
+        review
+    ), finding
 
 
-def _unprinted(page: Page, question: str) -> float:
-    """A small model answers as surely when the page has no word of what is asked."""
-    topic = " ".join(topics.needs_printing(question))
-    is_judged = topic and page.rows and not topics.is_about_looks(question)
-    return 1 - topics.coverage(topic, page.text) if is_judged else 0
+def has_unread_parts(page: Page) -> bool:
+    """Tells whether a page shows things that its text lacks: a chart, a photo or handwriting."""
+    is_wordless = not page.rows and page.source != "blank"
+    return is_wordless or bool(_figures(page)) or page.unread_share() > MIN_UNREAD_SHARE
 
 
 async def _search(
@@ -71,17 +63,22 @@ async def _search(
     return finding
 
 
-def _pictured(page: Page, question: str, words: Box | None) -> Box | None:
-    """The figure that holds the answer's words. With no words, the one that the question is
-    about, or else the handwriting, or the whole of a page that has no text."""
+def _figures(page: Page) -> list[Block]:
     least = _MIN_FIGURE * Rect(*page.content).area
-    figures = [x for x in page.blocks if x.kind == "figure" and Rect(*x.box).area > least]
+    return [x for x in page.blocks if x.kind == "figure" and Rect(*x.box).area > least]
+
+
+def _pictured(page: Page, question: str, words: Box | None) -> Box | None:
+    """Finds the figure that holds the answer's words.
+
+    With no words, it is the figure that the question is about, or else the handwriting, or the
+    whole of a page that has no text.
+    """
+    figures, asked = _figures(page), set(terms(question))
     if words:
         return next((x.box for x in figures if Rect(*x.box).holds(Rect(*words))), None)
     if figures:
-        return max(
-            figures, key=lambda x: (topics.coverage(question, x.text), Rect(*x.box).area)
-        ).box
+        return max(figures, key=lambda x: (len(asked & set(terms(x.text))), Rect(*x.box).area)).box
     if page.unread_share() > MIN_UNREAD_SHARE:
         return union(page.unread)
     return None if page.rows else page.content

@@ -37,6 +37,9 @@ _WORDS = {
 _caption, _continued, _page, _of = ("|".join(words) for words in zip(*_WORDS.values(), strict=True))
 CAPTION = re.compile(rf"(?i:{_caption})\.? ?(?:[A-Z]{{0,3}}[.\-]?\d|[IVX]+\b)")
 CONTINUED = re.compile(rf"\b(?:{_continued})\b", re.IGNORECASE)
+VERDICT = re.compile(r"y|n|yes|no|ja|nein|oui|non|s[iíì]|nee", re.IGNORECASE)
+# A row of such a name is suspected of being a total, which the table's arithmetic then settles.
+TOTAL = re.compile(r"\b(?:(?:sub|sous-)?tota(?:l[es]?|al)|\w*summe|gesamt\w*)\b", re.IGNORECASE)
 PAGE_NUMBER = re.compile(
     rf"\W*(?:(?:{_page})\.? ?)?(?:\d{{1,4}}|[ivx]{{1,6}})(?: ?(?:/|-|{_of}) ?\d{{1,4}})?\W*",
     re.IGNORECASE,

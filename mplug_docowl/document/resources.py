@@ -21,6 +21,7 @@ class Resources:
         self.ocr = Ocr(options)
         self.schema_checker = SchemaChecker(options.decode_timeout)
         self.text_models = TextModels(
+            None if options.reader_model == NO_MODEL else options.reader_model,
             None if options.rerank_model == NO_MODEL else options.rerank_model,
             None if options.span_model == NO_MODEL else options.span_model,
             options.decode_timeout,

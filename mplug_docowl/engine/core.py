@@ -10,12 +10,10 @@ from typing import Protocol
 import torch
 
 from mplug_docowl.engine.generation_job import GenerationJob
-from mplug_docowl.engine.job import Job
 from mplug_docowl.engine.native_runner import NativeRunner
-from mplug_docowl.engine.scoring_job import ScoringJob
 from mplug_docowl.engine.transformers_runner import TransformersRunner
 from mplug_docowl.errors import DocOwlError, describe
-from mplug_docowl.llm.base import Generation, ModelProfile, Scoring
+from mplug_docowl.llm.base import Generation, ModelProfile
 from mplug_docowl.llm.engine_messages import (
     Cancel,
     Command,
@@ -54,7 +52,7 @@ class Runner(Protocol):
     @property
     def has_work(self) -> bool: ...
 
-    def add(self, job: Job) -> None: ...
+    def add(self, job: GenerationJob) -> None: ...
 
     def step(self) -> None: ...
 
@@ -70,7 +68,7 @@ class Engine:
         self._options = options
         self._report = report
         self._inbox: queue.SimpleQueue[Command | None] = queue.SimpleQueue()
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, GenerationJob] = {}
         self._disk = DiskCache(options.cache_dir / "pages", options.disk_cache_mb << 20)
         self._fallbacks: list[str] = []
         self._announced: Ready | None = None
@@ -154,11 +152,9 @@ class Engine:
             runner.forget(command.sha256s)
             self._disk.forget(command.sha256s)
             return
-        send = partial(self._reply, command.id)
         if isinstance(command, Generation):
+            send = partial(self._reply, command.id)
             self._jobs[command.id] = GenerationJob(command, runner.vocabulary, send)
-        elif isinstance(command, Scoring):
-            self._jobs[command.id] = ScoringJob(command, runner.vocabulary, send)
         if (job := self._jobs.get(command.id)) is None:
             return
         if isinstance(command, Cancel):

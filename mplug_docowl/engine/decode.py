@@ -7,7 +7,6 @@ from torch import Tensor
 
 from mplug_docowl.engine.cuda_graph import StaticStep
 from mplug_docowl.engine.draft import propose_draft
-from mplug_docowl.engine.generation_job import GenerationJob
 from mplug_docowl.engine.sequence import Sequence
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.modeling.kv_cache import KVCache
@@ -22,7 +21,6 @@ _STEPS_BEFORE_GRAPH = 3
 
 def accept_token(sequence: Sequence, logits: Tensor) -> int | None:
     """Samples a token and appends it to the sequence. Returns it, or None if the job ended."""
-    assert isinstance(sequence.job, GenerationJob)
     try:
         token_id = sequence.job.choose(logits)
     except DocOwlError as error:

@@ -1,31 +1,53 @@
 """Runs one generation: it samples tokens, decodes their text and decides when to stop."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from llguidance import LLMatcher
+from PIL.Image import Image
 from torch import Tensor
 
-from mplug_docowl.engine.job import Job, Send
 from mplug_docowl.engine.sampling import is_looping, sample
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.json_schema.grammar import grammar
 from mplug_docowl.llm.base import DEFAULT_MAX_TOKENS, Generation
 from mplug_docowl.llm.detokenizer import Detokenizer
+from mplug_docowl.llm.engine_messages import NeedPixels, Outcome
 from mplug_docowl.modeling.vocabulary import Vocabulary
-from mplug_docowl.protocol import Done, FinishReason, Token, TopToken
+from mplug_docowl.protocol import Done, FinishReason, Token, TopToken, Usage
+
+Send = Callable[[Outcome], None]
 
 
-class GenerationJob(Job):
-    prompt: Generation
-
+class GenerationJob:
     def __init__(self, generation: Generation, vocabulary: Vocabulary, send: Send) -> None:
-        super().__init__(generation, vocabulary, send)
+        self.prompt = generation
+        self.send = send
+        self.output: list[int] = []
+        self.images: dict[str, Image] = {}
+        self.awaited: set[str] = set()
+        # A job is over once it has finished, failed or been cancelled. Another thread may set this.
+        self.is_over = False
+        self.num_cached_tokens = 0
         self.max_tokens = 0
+        self._vocabulary = vocabulary
+        self._num_prompt_tokens = 0
+        self._context_length = 0
         self._text = Detokenizer(generation.sampling.stop)
         self._matcher: LLMatcher | None = None
 
-    def _begin(self, prompt_ids: list[int]) -> None:
-        """Sets the length limit and the grammar, and replays the tokens already delivered."""
+    def ask_for_pixels(self, keys: set[str]) -> None:
+        self.awaited = keys - self.images.keys()
+        for key in sorted(self.awaited):
+            self.send(NeedPixels(key))
+
+    def begin(self, prompt_ids: list[int], context_length: int) -> None:
+        """Sets the length limit and the grammar, and replays the tokens already delivered.
+
+        It raises if the prompt does not fit. The job may be over afterwards.
+        """
+        self._num_prompt_tokens, self._context_length = len(prompt_ids), context_length
         if self.prompt.count_only:
             self.finish("stop")
             return
@@ -72,8 +94,22 @@ class GenerationJob(Job):
 
     def finish(self, reason: FinishReason) -> None:
         self.is_over = True
-        usage = self._usage(len(self.output))
+        cached = min(self.num_cached_tokens, self._num_prompt_tokens)
+        usage = Usage(self._num_prompt_tokens, len(self.output), cached)
         self.send(Done(self._text.finish(), reason, usage, self._context_length))
+
+    def fail(self, error: DocOwlError) -> None:
+        self.is_over = True
+        self.send(error)
+
+    def _check_room(self, num_tokens: int) -> None:
+        if self._num_prompt_tokens + num_tokens > self._context_length:
+            raise DocOwlError(
+                "context_length_exceeded",
+                f"the prompt has {self._num_prompt_tokens} tokens and the answer needs "
+                f"{num_tokens}, but the model holds {self._context_length} in all; "
+                "shorten one of them",
+            )
 
     def _mask_logits(self, logits: Tensor) -> Tensor:
         if self._matcher is None:

@@ -9,10 +9,8 @@ from torch import Tensor
 from mplug_docowl.engine.decode import DecodeStep, accept_token
 from mplug_docowl.engine.generation_job import GenerationJob
 from mplug_docowl.engine.image_cache import ImageCache
-from mplug_docowl.engine.job import Job
 from mplug_docowl.engine.prefix_cache import PrefixCache
 from mplug_docowl.engine.scheduler import LARGE_STEP, SMALL_STEP, Scheduler
-from mplug_docowl.engine.scoring_job import ScoringJob
 from mplug_docowl.engine.sequence import Sequence
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.llm.engine_options import EngineOptions
@@ -25,7 +23,6 @@ from mplug_docowl.system.storage import DiskCache
 # These are the prefix cache's default sizes. Older pages come back from the disk cache, so more are
 # kept in memory when there is none.
 _CACHED_POSITIONS, _CACHED_WITHOUT_DISK = 2000, 8000
-_FORKS_PER_STEP = 16
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +57,7 @@ class NativeRunner:
     def has_work(self) -> bool:
         return bool(self._scheduler.sequences)
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GenerationJob) -> None:
         """Hands a job to the scheduler, or asks for the pixels that it lacks.
 
         In the second case it must be called again once they have arrived.
@@ -129,9 +126,6 @@ class NativeRunner:
                 return
         if sequence.prefix is None:
             self._admit(sequence)
-        if isinstance(job, ScoringJob) and sequence.num_computed == len(sequence.labels):
-            self._score(sequence, job)
-            return
         batch = [sequence]
         while sibling := self._scheduler.schedule_same_prefix(batch):
             batch.append(self._admit(sibling))
@@ -158,29 +152,11 @@ class NativeRunner:
         if job.num_cached_tokens < sequence.num_shared:
             # This frees the page's temporaries before OCR needs room for the next page.
             heap.trim()
-        if isinstance(job, GenerationJob) and not job.max_tokens:
+        if not job.max_tokens:
             job.finish("length")
             return
-        logits = self._decoder.head(last_hidden)
-        if isinstance(job, ScoringJob):
-            for number in job.unscored:
-                job.record(number, 0, logits)
-        else:
-            accept_token(sequence, logits[0])
-            sequence.is_decoding = True
-
-    def _score(self, sequence: Sequence, job: ScoringJob) -> None:
-        """Scores some continuations' later tokens in one pass over forks of the prompt's cache."""
-        inputs: dict[int, list[int]] = {}
-        for number in job.unscored[:_FORKS_PER_STEP]:
-            if sum(map(len, inputs.values())) < self._scheduler.step_size.num_positions:
-                inputs[number] = job.continuations[number][:-1]
-        counts = list(map(len, inputs.values()))
-        ids = torch.tensor([token for row in inputs.values() for token in row], device=self._device)
-        spans = list(zip(sequence.cache.fork(counts), counts, strict=True))
-        logits = self._decoder.head(self._decoder.extend(self._decoder.embed(ids), spans))
-        for number, rows in zip(inputs, logits.split(counts), strict=True):
-            job.record(number, 1, rows)
+        accept_token(sequence, self._decoder.head(last_hidden)[0])
+        sequence.is_decoding = True
 
     def _shed_load(self) -> None:
         """Recovers from running out of memory.

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mplug_docowl.engine.generation_job import GenerationJob
 from mplug_docowl.engine.image_cache import Encoding
-from mplug_docowl.engine.job import Job
 from mplug_docowl.engine.prefix_cache import Label, Prefix
 from mplug_docowl.modeling.family import CachePoint, Family, ImageSlot, PromptItem
 from mplug_docowl.modeling.kv_cache import KVCache
@@ -17,7 +17,7 @@ _PICTURE = -1
 
 @dataclass(eq=False)
 class Sequence:
-    job: Job
+    job: GenerationJob
     encodings: dict[str, Encoding]
     labels: list[Label] = field(default_factory=list)
     ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))

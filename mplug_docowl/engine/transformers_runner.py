@@ -1,7 +1,7 @@
 """Runs a transformers model one job at a time, and keeps the latest prompt's cache."""
 
 from collections import deque
-from collections.abc import Callable, Set
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,17 +10,12 @@ import torch
 from torch import Tensor
 
 from mplug_docowl.engine.generation_job import GenerationJob
-from mplug_docowl.engine.job import Job
 from mplug_docowl.engine.prefix_cache import common_length
-from mplug_docowl.engine.scoring_job import ScoringJob
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.modeling.memory import is_out_of_memory
 from mplug_docowl.modeling.transformers_family import TransformersFamily
 from mplug_docowl.protocol import Progress
 from mplug_docowl.system.storage import derived_from
-
-_Choose = Callable[[int, Tensor], int | None]
-"""This takes a position in the answer and its logits, and returns the token, or None to stop."""
 
 
 class _Stop(Exception):
@@ -39,7 +34,7 @@ class TransformersRunner:
         self.profile = family.profile
         self.vocabulary = family.vocabulary
         self._family = family
-        self._queue: deque[tuple[Job, dict[str, Any]]] = deque()
+        self._queue: deque[tuple[GenerationJob, dict[str, Any]]] = deque()
         self._prefix: _Prefix | None = None
         for layers in family.model.modules():
             for layer in layers if isinstance(layers, torch.nn.ModuleList) else ():
@@ -49,7 +44,7 @@ class TransformersRunner:
     def has_work(self) -> bool:
         return bool(self._queue)
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GenerationJob) -> None:
         job.ask_for_pixels({picture.key for picture in job.prompt.pictures})
         if job.awaited:
             return
@@ -65,10 +60,8 @@ class TransformersRunner:
             return
         job, inputs = self._queue[0]
         try:
-            if isinstance(job, GenerationJob) and not job.is_over:
+            if not job.is_over:
                 self._generate(job, inputs)
-            elif isinstance(job, ScoringJob) and not job.is_over:
-                self._score(job, inputs)
         except DocOwlError as error:
             job.fail(error)
         except Exception as error:
@@ -97,33 +90,7 @@ class TransformersRunner:
             raise _Stop
 
     def _generate(self, job: GenerationJob, inputs: dict[str, Any]) -> None:
-        """Generates an answer in which the job chooses every token, replayed ones included."""
-
-        def choose(position: int, logits: Tensor) -> int | None:
-            if not job.max_tokens:
-                job.finish("length")
-            elif position == len(job.output):
-                job.choose(logits)
-            return None if job.is_over else job.output[position]
-
-        self._run(job, inputs, choose)
-
-    def _score(self, job: ScoringJob, inputs: dict[str, Any]) -> None:
-        """Scores one continuation by forcing its tokens.
-
-        The first call also scores the first token of every other continuation.
-        """
-        number = job.unscored[0]
-
-        def choose(position: int, logits: Tensor) -> int | None:
-            for each in [number] if position else job.unscored:
-                job.record(each, position, logits[None])
-            return job.continuations[number][position] if number in job.unscored else None
-
-        self._run(job, inputs, choose)
-
-    def _run(self, job: Job, inputs: dict[str, Any], choose: _Choose) -> None:
-        """Runs `generate`, forcing the tokens that `choose` returns.
+        """Generates an answer in which the job chooses every token, replayed ones included.
 
         transformers computes the logits, since it alone knows what each family needs.
         """
@@ -146,8 +113,14 @@ class TransformersRunner:
 
         def force(so_far: Tensor, logits: Tensor) -> Tensor:
             self._prefix = prefix  # The whole prompt is in every layer by now.
-            if (token_id := choose(so_far.shape[1] - ids.shape[1], logits[0])) is None:
+            position = so_far.shape[1] - ids.shape[1]
+            if not job.max_tokens:
+                job.finish("length")
+            elif position == len(job.output):
+                job.choose(logits[0])
+            if job.is_over:
                 raise _Stop
+            token_id = job.output[position]
             return torch.full_like(logits, -torch.inf).index_fill_(1, ids.new_tensor([token_id]), 0)
 
         model.generation_config = GenerationConfig(

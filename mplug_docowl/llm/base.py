@@ -11,7 +11,7 @@ from PIL.Image import Image, Resampling
 
 from mplug_docowl.document.structure import Box
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.protocol import Detail, Done, Emit, Role, Sampling, Task, Token, Usage
+from mplug_docowl.protocol import Detail, Done, Emit, Role, Sampling, Task, Token
 
 DEFAULT_MAX_TOKENS = 1024
 
@@ -130,40 +130,23 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Prompt:
-    messages: tuple[Message, ...]
-    id: str = field(default_factory=lambda: secrets.token_hex(8), kw_only=True)
-
-    @property
-    def pictures(self) -> list[Picture]:
-        return [p for message in self.messages for p in message.parts if isinstance(p, Picture)]
-
-
-@dataclass(frozen=True)
-class Generation(Prompt):
+class Generation:
     """A prompt to answer.
 
     With `max_tokens` 0 the prompt is only prefilled, and with `count_only` it is only measured.
     """
 
+    messages: tuple[Message, ...]
     sampling: Sampling
     schema: dict[str, Any] | None = None
     resume: tuple[Token, ...] = ()  # These tokens were already delivered and are not sent again.
     count_only: bool = False
     is_streamed: bool = True  # Unless it is streamed, its tokens may be held back until the end.
+    id: str = field(default_factory=lambda: secrets.token_hex(8), kw_only=True)
 
-
-@dataclass(frozen=True)
-class Scoring(Prompt):
-    """Asks how likely the answer is to begin with each continuation. None may be blank."""
-
-    continuations: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Scores:
-    logprobs: tuple[float, ...]  # Each continuation has one: the sum over its tokens.
-    usage: Usage
+    @property
+    def pictures(self) -> list[Picture]:
+        return [p for message in self.messages for p in message.parts if isinstance(p, Picture)]
 
 
 class SchemaNotFollowed(DocOwlError):
@@ -180,12 +163,11 @@ class Model(Protocol):
     Any failure is a `DocOwlError`, and cancelling a call stops its work.
     """
 
+    is_known_to_be_small: bool = False  # Its trust is low, which is known without loading it.
+
     async def load(self, emit: Emit) -> ModelProfile: ...
 
     async def generate(self, generation: Generation, render: Render, emit: Emit) -> Done: ...
-
-    async def score(self, scoring: Scoring, render: Render, emit: Emit) -> Scores:
-        """Scores each continuation. The prompt is computed once for all of them."""
 
     def degrade(self, reason: str) -> None:
         """Reports a fallback, once, in the log and in `/status`."""

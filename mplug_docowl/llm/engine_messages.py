@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PIL.Image import Image
 
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.llm.base import Generation, ModelProfile, Scores, Scoring
+from mplug_docowl.llm.base import Generation, ModelProfile
 from mplug_docowl.protocol import Done, Progress, Token
 
 
@@ -28,7 +28,7 @@ class Forget:
     sha256s: frozenset[str]
 
 
-Command = Generation | Scoring | Pixels | Cancel | Forget
+Command = Generation | Pixels | Cancel | Forget
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class NeedPixels:
     key: str
 
 
-Outcome = Progress | Token | Done | Scores | NeedPixels | DocOwlError
+Outcome = Progress | Token | Done | NeedPixels | DocOwlError
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Chooses where a model runs."""
 
-from mplug_docowl.config import Options
+from mplug_docowl.config import DEFAULT_MODEL, Options
 from mplug_docowl.llm.engine_options import EngineOptions
 from mplug_docowl.llm.local.model import LocalModel, Neighbours
 from mplug_docowl.llm.managed import ManagedModel
@@ -12,9 +12,10 @@ def create_model(name: str, options: Options, neighbours: Neighbours | None = No
     Nothing is started or contacted yet.
     """
     if options.model_url is None:
-        return LocalModel(
-            EngineOptions.from_options(options, name), options.stall_timeout, neighbours
-        )
+        engine_options = EngineOptions.from_options(options, name)
+        model = LocalModel(engine_options, options.stall_timeout, neighbours)
+        model.is_known_to_be_small = name == DEFAULT_MODEL
+        return model
     # The import is deferred so that a server with a local model starts without it.
     from mplug_docowl.llm.remote.model import RemoteModel
 

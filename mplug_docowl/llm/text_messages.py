@@ -1,4 +1,4 @@
-"""Defines what is sent to the text models' process, and what the span model returns."""
+"""Defines what is sent to the text models' process, and what it returns."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,3 +18,13 @@ class SpanGuess:
     start: int
     end: int
     margin: float
+
+
+@dataclass(frozen=True)
+class PhraseGuess:
+    """The first and last word of a text's likeliest phrase, and its chance of meaning yes."""
+
+    first: int
+    last: int
+    probability: float
+    yes: float

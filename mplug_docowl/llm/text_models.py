@@ -4,8 +4,9 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from mplug_docowl.errors import DocOwlError
 from mplug_docowl.llm.text_messages import SpanGuess, TextCheckpoint
@@ -14,6 +15,7 @@ from mplug_docowl.system.hub import bytes_fetched, find_model
 from mplug_docowl.system.sandbox import Sandbox, SandboxRole
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 _RETRY_AFTER_S, _DOWNLOAD_TIMEOUT_S = 60, 1800
 _INFERENCE_ROLE = SandboxRole("text", "model_load_failed", is_slow_to_start=True)
@@ -57,17 +59,20 @@ class TextModels:
 
     def __init__(
         self,
+        reader_model: str | None,
         rerank_model: str | None,
         span_model: str | None,
         timeout_s: float,
         is_int8: bool,
         cache_dir: Path,
     ) -> None:
+        self._reader_model = reader_model
         self._rerank_model, self._span_model = rerank_model, span_model
         self._is_int8, self._cache_dir = is_int8, cache_dir
         self._sandbox = Sandbox(_INFERENCE_ROLE, 1, timeout_s)
         self._fetcher = Sandbox(_DOWNLOAD_ROLE, 1, _DOWNLOAD_TIMEOUT_S)
         self._folders: dict[str, Path] = {}
+        self._emit: Emit = _ignore_event
         self._fetch_lock = asyncio.Lock()
         # Each failed model has the time of its next try and the reason for its failure.
         self._failures: dict[str, tuple[float, str]] = {}
@@ -76,39 +81,54 @@ class TextModels:
     def problems(self) -> list[str]:
         return [problem for _, problem in self._failures.values()]
 
-    async def relevance(
-        self, question: str, texts: Sequence[str], emit: Emit = _ignore_event
-    ) -> list[float]:
-        return await self._call(_relevance, self._rerank_model, question, texts, emit)
+    @property
+    def has_reader(self) -> bool:
+        return self._is_available(self._reader_model)
 
-    async def guesses(
-        self, question: str, texts: Sequence[str], emit: Emit = _ignore_event
-    ) -> list[list[SpanGuess]]:
-        return await self._call(_guesses, self._span_model, question, texts, emit)
+    def reporting(self, emit: Emit) -> "TextModels":
+        """Returns a view of the same models that tells one request of their downloads."""
+        view = copy(self)
+        view._emit = emit
+        return view
+
+    async def read(
+        self, function: Callable[[TextCheckpoint, *Arguments], T], *arguments: *Arguments
+    ) -> T:
+        """Runs a function of the reader's checkpoint in the models' process."""
+        return await self._call(self._reader_model, function, *arguments)
+
+    async def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
+        return await self._call(self._rerank_model, _relevance, question, texts) if texts else []
+
+    async def guesses(self, question: str, texts: Sequence[str]) -> list[list[SpanGuess]]:
+        return await self._call(self._span_model, _guesses, question, texts) if texts else []
 
     async def rest(self) -> None:
         """Ends the idle child processes, to give their memory back."""
         await self._sandbox.rest()
         await self._fetcher.rest()
 
+    def _is_available(self, name: str | None) -> bool:
+        return name is not None and time.monotonic() >= self._failures.get(name, (0, ""))[0]
+
     async def _call(
         self,
-        head: Callable[[TextCheckpoint, str, Sequence[str]], list[T]],
         name: str | None,
-        question: str,
-        texts: Sequence[str],
-        emit: Emit,
-    ) -> list[T]:
-        if name is None or (name in self._failures and time.monotonic() < self._failures[name][0]):
+        function: Callable[[TextCheckpoint, *Arguments], T],
+        *arguments: *Arguments,
+    ) -> T:
+        if name is None or not self._is_available(name):
             raise NoTextModel
-        if not texts:
-            return []
         try:
-            folder = self._folders.get(name) or await self._fetch(name, emit)
+            folder = self._folders.get(name) or await self._fetch(name, self._emit)
             checkpoint = TextCheckpoint(folder, self._is_int8, self._cache_dir)
-            result = await self._sandbox.call(head, checkpoint, question, texts)
+            result = await self._sandbox.call(function, checkpoint, *arguments)
         except DocOwlError as error:
-            problem = f"the text model {name} failed ({error}); answers from prose are poorer"
+            is_reader = name == self._reader_model
+            effect = (
+                "the vision model answers alone" if is_reader else "answers from prose are poorer"
+            )
+            problem = f"the text model {name} failed ({error}); {effect}"
             if name not in self._failures:
                 log.warning("%s", problem)
             self._failures[name] = time.monotonic() + _RETRY_AFTER_S, problem

@@ -1,6 +1,5 @@
 """Stores the keys and values of one sequence."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -31,10 +30,6 @@ class Segment:
     def blank(self, capacity: int) -> "Segment":
         layers, _, heads, _, d = self.data.shape
         return Segment(self.data.new_zeros(layers, 2, heads, capacity, d))
-
-    def narrow(self, count: int) -> "Segment":
-        """Returns the first `count` positions as a view of the same memory."""
-        return Segment(self.data.narrow(3, 0, count))
 
     def first(self, layer: int, count: int) -> tuple[Tensor, ...]:
         """Returns a layer's keys and values for the first `count` positions."""
@@ -73,19 +68,6 @@ class KVCache:
                     copied = origin.data.narrow(3, start - origin_start, end - start)
                     target.data.narrow(3, start - target_start, end - start).copy_(copied)
         self.length = length
-
-    def fork(self, rooms: Sequence[int]) -> list["KVCache"]:
-        """Returns a cache for each of `rooms`, which continues this one by that many positions.
-
-        This cache is left as it is.
-        """
-        shared = self.shared if self.shared.capacity else self.own.narrow(self.length)
-        forks = [KVCache(shared, self.length + room) for room in rooms]
-        for fork in forks:
-            fork.length = self.length
-            if shared is self.shared:
-                fork.copy_prefix(self, self.length)
-        return forks
 
     def _segments(self) -> list[tuple[Segment, int]]:
         return [(self.shared, 0), (self.own, self.shared.capacity)]

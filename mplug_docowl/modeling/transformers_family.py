@@ -7,7 +7,7 @@ from jinja2 import TemplateError
 from PIL import Image
 
 from mplug_docowl.errors import DocOwlError, describe
-from mplug_docowl.llm.base import BY_AREA, Message, ModelProfile, Picture, Prompt, Tiling
+from mplug_docowl.llm.base import BY_AREA, Generation, Message, ModelProfile, Picture, Tiling
 from mplug_docowl.llm.engine_options import EngineOptions
 from mplug_docowl.modeling.checkpoint import Checkpoint
 from mplug_docowl.modeling.family import trust_by_width
@@ -60,7 +60,7 @@ class TransformersFamily:
         added = tokenizer.added_tokens_decoder.values()
         self._controls = [token.content for token in added if token.special]
 
-    def inputs(self, prompt: Prompt, images: Mapping[str, Image.Image]) -> dict[str, Any]:
+    def inputs(self, prompt: Generation, images: Mapping[str, Image.Image]) -> dict[str, Any]:
         """Returns the model's keyword arguments, on its device."""
         shrink, precision = self.profile.tiling.shrink, self.runtime.precision
         pixels = [shrink(images[picture.key], picture.max_tiles) for picture in prompt.pictures]

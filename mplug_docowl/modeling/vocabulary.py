@@ -16,10 +16,6 @@ class Vocabulary:
         """Returns the tokenizer as llguidance sees it."""
         return self._make_guide()
 
-    def encode(self, text: str) -> list[int]:
-        """Encodes a text as plain text in the middle of a prompt."""
-        return self.guide.tokenize_str(text)
-
     def piece(self, token_id: int) -> bytes:
         """Returns a token's bytes.
 

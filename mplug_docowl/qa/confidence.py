@@ -1,4 +1,4 @@
-"""Estimates how likely an answer is to be right, by a logistic model of a few features.
+"""Estimates how likely the vision model's answer, or a bill's field, is to be right.
 
 `python -m benchmarks.calibration` fits the weights and cross-validates them.
 """
@@ -18,48 +18,21 @@ WEIGHTS = {
     "searched": -1.32,
     "rank": -0.34,
     "closeness": 1.5,
-    "unprinted": 0.0,
     "copied": 3.41,
     "clear": 1.51,
     "checked": 1.46,
     "computed": -0.31,
-    "spanned": -0.14,
-    "margin": 2.56,
-    "relevance": 0.96,
-    "coverage": 1.73,
-    "mixed": -0.22,
-    "retold": -0.07,
-    "disputed": -2.2,
     "ocr_doubt": -2.13,
-    "unexplained": -1.66,
-    "unasked": -1.18,
-    "rivalled": -0.98,
-    "gathered": 0.0,
-    "irregular": -0.61,
 }
 # This stands in when a model gives no probabilities. It is low enough that only an answer found on
 # the page ends a search.
 _UNKNOWN_PROBABILITY = 1 / 3
 MOST_IF_FLAGGED = 0.85
-_LOG_ODDS_SCALE = 10
 _WEIGHT_OF_LETTERS, _MISREAD_THOUGH_SURE = 0.1, 0.002
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fit:
-    """The features that speak against an answer from a table, each from 0 to 1."""
-
-    # This is the share of the question's words that its rows, columns and caption do not explain.
-    unexplained: float = 0.0
-    # This is the share of its row's or column's words that the question lacks.
-    unasked: float = 0.0
-    rivalled: float = 0.0  # This says how nearly another reading fits as well.
-    gathered: float = 0.0  # It is 1 if rows or columns that the question does not name were used.
-    irregular: float = 0.0  # This is the suspicion that the table itself was misread.
-
-
 @dataclass(frozen=True)
-class Signs(Fit):
+class Signs:
     """The features of an answer. Those that do not apply to the way it was found are 0."""
 
     probability: float = 0.0  # This is the vision model's probability for the whole answer.
@@ -67,21 +40,11 @@ class Signs(Fit):
     searched: float = 0.0  # It is 1 if the page was picked from several, and so may be wrong.
     rank: float = 0.0  # This is that page's rank, from 0.
     closeness: float = 0.0  # This says how much of the question stands beside the answer there.
-    unprinted: float = 0.0  # This is the share of the question's topic that the page lacks.
     copied: float = 0.0  # It is 1 if the answer came from the page's structure, with no model.
     clear: float = 0.0  # It is 1 if the answer had no rival there, and nothing is left to review.
     flagged: float = 0.0  # It is 1 if something is left to review, which caps the confidence.
     checked: float = 0.0  # It is 1 if a sum or a check digit bears the answer out.
     computed: float = 0.0  # It is 1 if the answer needs several values, and the right operation.
-    spanned: float = 0.0  # It is 1 if the span model chose the answer.
-    margin: float = 0.0  # These are that model's log-odds over no answer, scaled to -1 to 1.
-    relevance: float = 0.0  # This is the reranker's score for the passage, scaled likewise.
-    # This is the share of the question's topic that stands around the answer.
-    coverage: float = 0.0
-    mixed: float = 0.0  # It is 1 if a table or a figure near that passage could say otherwise.
-    # It is 1 if the span model read the whole page, tables too, and nothing bears the answer out.
-    retold: float = 0.0
-    disputed: float = 0.0  # It is 1 if that reading differs from the vision model's answer.
     ocr_doubt: float = 0.0  # This is the suspicion that OCR misread the evidence, from 0 to 1.
     bias: float = 1.0
 
@@ -96,11 +59,6 @@ class Signs(Fit):
             computed=len(evidence) > 1,
             ocr_doubt=ocr_doubt(pages, evidence),
         )
-
-    @classmethod
-    def of_span(cls, margin: float, relevance: float, coverage: float) -> "Signs":
-        margin, relevance = (math.tanh(x / _LOG_ODDS_SCALE) for x in (margin, relevance))
-        return cls(spanned=1, margin=margin, relevance=relevance, coverage=coverage)
 
     @property
     def confidence(self) -> float:

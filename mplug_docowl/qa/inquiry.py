@@ -13,7 +13,7 @@ from mplug_docowl.document.page_ref import PageRef
 from mplug_docowl.document.resources import NUM_DECODERS, Resources
 from mplug_docowl.document.structure import Box, Page
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.llm.base import Generation, Message, Model, ModelProfile, Picture, Scoring
+from mplug_docowl.llm.base import Generation, Message, Model, ModelProfile, Picture
 from mplug_docowl.protocol import (
     Done,
     Emit,
@@ -60,11 +60,19 @@ class Inquiry:
         return not self.options.exact and all(x.detail != "original" for x in self.documents)
 
     async def load_model(self) -> None:
+        if hasattr(self, "profile"):
+            return
         self.profile = await self.model.load(self.emit)
         for file in self.documents:
             if not self.profile.tiling.honours(file.detail):
                 reason = f"this model has no `detail: {file.detail}`; using `auto` in its place"
                 self.model.degrade(reason)
+
+    async def is_model_trusted(self) -> bool:
+        """Tells whether the model reads better than the reader. Only an unknown one is loaded."""
+        if not self.model.is_known_to_be_small:
+            await self.load_model()
+        return not self.model.is_known_to_be_small and self.profile.trust == "high"
 
     async def page(self, ref: PageRef) -> Page:
         return await self.documents[ref.file].page(ref.number)
@@ -152,26 +160,6 @@ class Inquiry:
             else:
                 self.usage += done.usage
                 return done, tokens
-
-    async def score(
-        self, turns: Sequence[Turn], page: PageRef, continuations: tuple[str, ...]
-    ) -> tuple[float, ...] | None:
-        """Returns the log-probability that the answer begins with each continuation.
-
-        It returns None if the page is too long for the model.
-        """
-        page_prompts = await self._page_prompts([page], "", TEXT_CHARS, None, seeks_words=True)
-        scoring = Scoring(_messages(list(map(_files_first, turns)), page_prompts), continuations)
-        try:
-            scores = await self.model.score(
-                scoring, lambda _: page_prompts[page].render(), self.emit
-            )
-        except DocOwlError as error:
-            if error.code == "context_length_exceeded":
-                return None
-            raise
-        self.usage += scores.usage
-        return scores.logprobs
 
     async def _page_prompts(
         self,

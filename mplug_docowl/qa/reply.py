@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from mplug_docowl.protocol import Basis, Evidence
-from mplug_docowl.qa.confidence import Signs
+from mplug_docowl.qa.confidence import MOST_IF_FLAGGED
 
 
 @dataclass(frozen=True)
@@ -12,21 +12,17 @@ class Reply:
     text: str
     basis: Basis
     evidence: list[Evidence]
-    signs: Signs
+    confidence: float  # With no text, this is the chance that the document really does not say.
     review: list[str] = field(default_factory=list)
     calculation: str = ""
-    unit: str | None = None  # It is None if the stage that found the answer did not look it up.
-
-    @property
-    def confidence(self) -> float:
-        """Returns the estimated chance that the answer is right, or 0 if there is no answer."""
-        return 0.0 if self.basis == "none" else self.signs.confidence
+    unit: str | None = None  # It is None if it has not been looked up.
 
     def doubted(self, reasons: Iterable[str]) -> "Reply":
         """Adds reasons for review. With any of them, the reply is not sure."""
-        if not (new := [reason for reason in reasons if reason not in self.review]):
+        if not (review := list(dict.fromkeys([*self.review, *reasons]))):
             return self
-        return replace(self, signs=replace(self.signs, flagged=1), review=self.review + new)
+        return replace(self, confidence=min(self.confidence, MOST_IF_FLAGGED), review=review)
 
 
-NOT_THERE = Reply("", "none", [], Signs())
+NOT_THERE = Reply("", "none", [], 0.0)
+"""This says that nothing was found, with no claim that the document does not have it."""

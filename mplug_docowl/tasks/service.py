@@ -27,11 +27,12 @@ from mplug_docowl.tasks.index import page_texts
 from mplug_docowl.tasks.transcribe import parse, transcribe
 
 _MAX_TURNS = 10_000
-_HANDLERS = {"chat": chat, "count": chat, "ask": ask, "prepare": prepare}
+_HANDLERS = {"chat": chat, "count": chat, "prepare": prepare}
 _LAZY_MODEL_HANDLERS = {  # These handlers load the model only if they turn out to need it.
     "parse": parse,
     "index": page_texts,
     "find": find_text,
+    **dict.fromkeys(("answer", "explain"), ask),
     **dict.fromkeys(("text", "markdown", "region"), transcribe),
 }
 
@@ -67,10 +68,11 @@ async def serve(
     inquiry = Inquiry(request, resources, model, documents, selected, emit)
     if handler := _LAZY_MODEL_HANDLERS.get(request.task if request.kind == "ask" else request.kind):
         done = await handler(inquiry)
+    elif fields:
+        done = await (structured_chat.fill if request.kind == "chat" else extract)(inquiry, fields)
     else:
         await inquiry.load_model()
-        fill = structured_chat.fill if request.kind == "chat" else extract
-        done = await (fill(inquiry, fields) if fields else _HANDLERS[request.kind](inquiry))
+        done = await _HANDLERS[request.kind](inquiry)
     pages_read: dict[str, list[int]] = {}
     # One file id may come with two names.
     for file, numbers in by_file(inquiry.pages_read).items():

@@ -111,7 +111,7 @@ async def _answer_field(inquiry: Inquiry, field: Field, question: str) -> Suppor
     answer, inquiry.request = (await ask(inquiry)).answer, request
     assert answer
     if answer.basis == "none":
-        return None, replace(ABSENT, review=answer.review)
+        return None, replace(ABSENT, confidence=answer.confidence, review=answer.review)
     support = FieldSupport(
         answer.confidence,
         answer.evidence,
@@ -131,6 +131,7 @@ async def _write_free_text(inquiry: Inquiry, field: Field, question: str) -> Sup
     prompt = _FREE_TEXT_PROMPTS[field.label].format(question=question).strip()
     turns = [Turn("user", (*inquiry.request.files, prompt))]
     max_tokens = inquiry.request.sampling.max_tokens or _MAX_FREE_TEXT_TOKENS
+    await inquiry.load_model()
     pages = await pages_to_show(inquiry, question)
     done, _ = await inquiry.generate(turns, pages, question, max_tokens=max_tokens)
     if await fits_schema(inquiry, done.text, field):

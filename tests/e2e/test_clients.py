@@ -207,7 +207,7 @@ def test_a_response_is_the_checked_answer_with_its_citation(server, upload):
     (cited,) = reply.output[0].content[0].annotations
     assert (cited.file_id, cited.filename, cited.page) == (upload.id, "invoice.pdf", 1)
 
-    history += [*reply.output, {"role": "user", "content": "What is the order number?"}]
+    history += [*reply.output, {"role": "user", "content": "What is the IBAN?"}]
     reply = respond(server, history)
     assert reply.output_text == "The document does not say."
     assert reply.output[0].content[0].annotations == []

@@ -10,7 +10,8 @@ pytestmark = pytest.mark.usefixtures("no_gradients")
 
 
 def test_tasks_use_the_trained_prompts_and_no_page_text(start, docowl15, docowl2):
-    server = start("serve", *FAST_SERVER, "--model", docowl15, "--model", docowl2)
+    models = "--model", docowl15, "--model", docowl2, "--reader-model", "none"
+    server = start("serve", *FAST_SERVER, *models)
     prompts = {
         ("answer", "Total?", ""): "Total?",
         ("explain", "Why?", ""): "Why? Answer the question with detailed explanation.",

@@ -10,6 +10,11 @@ from tests.support.waiting import wait_for
 SECRET = drawing.text_pdf([["Diagnosis of the patient", "A secret ailment"], ["Second page"]])
 
 
+# The reader would answer these questions, and then no engine would keep anything of the file.
+NO_READER = ("--reader-model", "none")
+FLAGS = (*FAST_SERVER, *NO_READER)
+
+
 def stored(*servers):
     """Every file that holds a document, or something that was computed from one."""
     folders = (server.cache / name for server in servers for name in ("pages", "uploads/v1"))
@@ -27,7 +32,9 @@ def num_cached(server, file_id):
 
 def test_deleting_the_last_upload_of_a_document_leaves_nothing_of_it(start, tiny):
     controller = start("controller", "--no-ui")
-    worker = start("worker", *FAST_MODEL, "--model", tiny, "--controller", controller.url)
+    worker = start(
+        "worker", *FAST_MODEL, *NO_READER, "--model", tiny, "--controller", controller.url
+    )
     other = upload(controller, CHART.read_bytes())
     num_cached(controller, other)
     wait_for(lambda: len(stored(worker)) == 5)  # a copy, lie, text, features, and keys and values
@@ -62,7 +69,7 @@ def test_a_worker_that_was_down_erases_when_it_is_back(start, tiny):
 
 def test_expiry_erases_too_and_so_does_that_of_a_file_in_a_request(start, tiny):
     flags = ("--model", tiny, "--preload", "--upload-ttl", 5, "--request-timeout", 5)
-    server = start("serve", *FAST_SERVER, *flags)
+    server = start("serve", *FLAGS, *flags)
     (server.cache / "pages").mkdir(parents=True, exist_ok=True)
     (server.cache / f"pages/v1-{'0' * 64}").write_text("an older release's, of an unknown file")
     wait_for(lambda: server.workers[0]["state"] == "ready")
@@ -73,7 +80,7 @@ def test_expiry_erases_too_and_so_does_that_of_a_file_in_a_request(start, tiny):
 
 
 def test_an_answer_outlives_the_deletion_and_leaves_nothing(start, tiny):
-    server = start("serve", *FAST_SERVER, "--model", tiny, env=faults("slow slow_disk"))
+    server = start("serve", *FLAGS, "--model", tiny, env=faults("slow slow_disk"))
     file_id = upload(server, INVOICE.read_bytes())
     messages = about_upload(file_id, "Go on.")
     assert streamed(server, lambda: server.openai.files.delete(file_id), messages)

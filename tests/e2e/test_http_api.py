@@ -168,14 +168,16 @@ def test_a_prepared_file_is_already_read(server):
 
 
 def test_ask_streams_progress_tokens_and_a_result(server):
-    events = sse_events(server.ask(INVOICE, stream=True, max_tokens=20))
+    events = sse_events(server.ask(INVOICE, "Describe it.", stream=True, max_tokens=20))
     assert events[0][0] == "progress"
     assert events[-1][0] == "result"
     result = events[-1][1]
     pieces = [event["text"] for name, event in events if name == "token"]
     assert len(pieces) > 5
     assert (
-        "".join(pieces) == result["answer"] == server.ask(INVOICE, max_tokens=20).json()["answer"]
+        "".join(pieces)
+        == result["answer"]
+        == server.ask(INVOICE, "Describe it.", max_tokens=20).json()["answer"]
     )
     assert (result["found"], result["basis"], result["pages_read"]) == (False, "model", [1])
     assert [place["text"] for place in result["evidence"]] == [""]  # the picture, and no words

@@ -23,6 +23,8 @@ from tests.support.paths import CHART, HANDBOOK
 from tests.support.waiting import wait_for
 
 COMMIT, NEWER = "a" * 40, "b" * 40
+# The mock hub has no text models.
+FLAGS = (*FAST_SERVER, "--reader-model", "none")
 
 
 @pytest.fixture
@@ -94,9 +96,7 @@ def test_a_pulled_model_works_with_the_hub_gone_even_after_a_failed_update(start
     assert pull(hub, "some/tiny") == ""
     hub.shutdown()
     hub.server_close()
-    server = start(
-        "serve", *FAST_SERVER, "--model", "some/tiny", "--model", "some/other", env=hub.env
-    )
+    server = start("serve", *FLAGS, "--model", "some/tiny", "--model", "some/other", env=hub.env)
     assert server.ask(CHART, max_tokens=1).is_success
     assert server.workers[0]["degraded"] == []
     assert "some/other is not a folder" in error_of(server.ask(CHART, model="other"))[2]
@@ -110,7 +110,7 @@ def test_a_revision_is_exact_and_the_default_models_is_pinned(start, hub):
     hub.server_close()
 
     def loaded(*flags):
-        server = start("serve", *FAST_SERVER, *flags, env=hub.env)
+        server = start("serve", *FLAGS, *flags, env=hub.env)
         if not server.ask(CHART, max_tokens=1).is_success:
             return None, server.workers[0]["degraded"]
         maps = Path(f"/proc/{server.workers[0]['engine_pid']}/maps").read_text()
@@ -134,7 +134,16 @@ def test_the_default_model_is_pulled_at_its_pin(hub):
 
 def test_the_download_of_a_text_model_is_told(start, hub, tiny):
     hub.delay_s = 1
-    flags = ("--model", tiny, "--rerank-model", "none", "--span-model", "some/tiny")
+    flags = (
+        "--model",
+        tiny,
+        "--rerank-model",
+        "none",
+        "--span-model",
+        "none",
+        "--reader-model",
+        "some/tiny",
+    )
     server = start("serve", *FAST_SERVER, *flags, env=hub.env)
     events = sse_events(server.ask(HANDBOOK, "How long is the warranty?", stream=True))
     told = [event["done"] for _, event in events if event.get("stage") == "downloading"]

@@ -35,6 +35,7 @@ def test_an_installed_package_asks_and_serves(source, start, tiny, tmp_path):
     flags = ("--model", tiny, "--strict-lock", "--cache-dir", tmp_path / "cache")
     handbook = installed / "examples/handbook.pdf"
     assert run(docowl, "ask", handbook, "2200 W", "--task", "find", *flags) == "Power: 2200 W\n"
+    assert run(docowl, "ask", handbook, "What is the power?", *flags) == "2200 W\n"
     server = start("serve", *flags, program=[docowl], cwd=tmp_path)
     assert wait_for(lambda: server.http.get("/page/static/work/pane.js").is_success)
     example = server.http.post("/page/examples/0", headers={"x-visit": "0" * 32})

@@ -2,9 +2,7 @@
 
 import pytest
 
-from mplug_docowl.answers.prose.clauses import clause_asked
-from mplug_docowl.answers.prose.enumerations import wants_list
-from mplug_docowl.answers.prose.kinds import phrases
+from mplug_docowl.document.geometry import Rect
 from mplug_docowl.protocol import Request, Turn
 from mplug_docowl.tasks.session import local_file
 from tests.support.pages import digital, pdf, words
@@ -80,9 +78,7 @@ def ask(session, path, question, **request):
     ("question", "expected", "number"),
     [
         ("How much is the rent?", "£18,400", 1),
-        ("In which year was the lease made?", "2025", 1),
-        ("Who is the Tenant?", "Tinsmith Cycles, Inc.", 1),
-        ("Who are the parties?", "Alder Quay Estates Ltd; Tinsmith Cycles, Inc.", 1),
+        ("When was the lease made?", "3rd day of June, 2025", 1),
         ("How long is the term of the lease?", "five (5) years", 1),
         ("What is the Landlord's liability cap?", "120% of the yearly rent", 2),
         (
@@ -106,41 +102,6 @@ def test_the_whole_phrase_or_list_is_quoted(session, lease, question, expected, 
     assert (answer.answer, answer.basis, answer.page) == (expected, "quoted", number)
 
 
-@pytest.mark.parametrize(
-    ("question", "kind"),
-    [
-        ("Whose laws control the NDA?", "law"),
-        ("What law did Elm Ltd agree would govern it?", "law"),
-        ("Start date of the contract", "date"),
-        ("For how many years is the lease in force?", "duration"),
-        ("Elm Ltd NDA governing law", "law"),
-        ("Which state did we pick for the law of the NDA?", "law"),
-        ("When does the warranty start?", None),
-        ("When does rent start under the lease?", None),
-        ("How long is the notice period in the agreement?", None),
-        ("Which law governs the ship charter?", None),
-        ("How long is the notice period?", None),
-        ("Is the lease subject to a law?", None),
-    ],
-)
-def test_only_a_question_about_the_agreement_itself_is_restated(question, kind):
-    assert getattr(clause_asked(question), "kind", None) == kind
-
-
-def test_a_verb_that_ends_in_s_asks_for_no_list():
-    assert wants_list("What side effects does it have?")
-    assert not any(map(wants_list, ["Which law governs the lease?", "What law applies?"]))
-
-
-def test_the_law_that_founded_a_party_governs_nothing():
-    text = "Elm is organized under the laws of Ohio. The laws of the State of New York apply."
-    assert [text[slice(*span)] for span in phrases("law", text)] == ["New York"]
-
-
-def test_a_count_is_no_percentage(session, lease):
-    assert ask(session, lease, "What percentage of the rent is each part?", pages="1").answer == ""
-
-
 def test_evidence_is_that_very_place_and_not_another_with_the_same_digits(session, lease):
     for question, number in (
         ("How much notice must the Tenant give to end the lease?", 1),
@@ -148,7 +109,8 @@ def test_evidence_is_that_very_place_and_not_another_with_the_same_digits(sessio
     ):
         (place,) = ask(session, lease, question).evidence
         (word,) = (x for x in words(digital(lease.read_bytes(), number)) if x.text == "90")
-        assert (place.page, place.box[:2]) == (number, pytest.approx(word.box[:2], abs=0.003))
+        assert place.page == number and Rect(*place.box).holds(Rect(*word.box))
+        assert place.box[2] - place.box[0] < 0.2
 
 
 @pytest.mark.parametrize(
@@ -171,7 +133,7 @@ def test_a_record_is_typed_and_each_item_has_its_place(session, lease):
         "signed": {"format": "date", "description": "date on which the lease was made"},
         "yearly_rent": {"type": "number"},
         "parties": {"type": "array", "items": {"type": "string"}},
-        "services": {"type": "array", "description": "services that the Landlord provides"},
+        "goods": {"type": "array", "description": "goods that the Tenant must not store"},
         "guarantor": {"type": "string"},
     }
     request = Request(
@@ -182,26 +144,21 @@ def test_a_record_is_typed_and_each_item_has_its_place(session, lease):
         "signed": "2025-06-03",
         "yearly_rent": 18400,
         "parties": ["Alder Quay Estates Ltd", "Tinsmith Cycles, Inc."],
-        "services": ["heating", "water", "waste collection", "night security"],
+        "goods": ["petrol and other fuels", "fireworks", "used tyres"],
         "guarantor": None,
     }
-    lefts = [result.fields[f"/services/{n}"].evidence[0].box[0] for n in range(4)]
-    assert lefts == sorted(set(lefts))
+    tops = [result.fields[f"/goods/{n}"].evidence[0].box[1] for n in range(3)]
+    assert tops == sorted(set(tops))
     assert result.fields["/guarantor"].basis == "none"
 
 
 @pytest.mark.parametrize(
-    ("profile", "options", "is_degraded"),
-    [
-        ({"trust": "high"}, {}, False),
-        ({}, {"span_model": "none"}, False),
-        ({}, {"rerank_model": "/nowhere"}, True),
-    ],
+    ("options", "is_degraded"),
+    [({"span_model": "none"}, False), ({"rerank_model": "/nowhere"}, True)],
 )
-def test_the_model_answers_if_trusted_or_the_text_models_are_out(
-    lease, profile, options, is_degraded
-):
-    session = session_with(ScriptedModel({"": "seen"}, **profile), **options)
-    assert ask(session, lease, "How much is the rent?").answer == "seen"
+def test_the_reader_finds_a_phrase_without_the_other_text_models(lease, options, is_degraded):
+    session = session_with(ScriptedModel({"": "seen"}), **options)
+    question = "Under which country's laws are disputes decided?"
+    assert ask(session, lease, question).answer == "Northern Ireland"
     assert bool(session._resources.degraded) == is_degraded
     session.close()

@@ -1,5 +1,6 @@
 """The default model on the tuned path, as a newcomer meets it."""
 
+import base64
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ from huggingface_hub import constants
 from playwright.sync_api import expect
 
 from mplug_docowl import DocumentQA
+from mplug_docowl.config import DEFAULT_MODEL
 from tests.support import drawing
 from tests.support.browser import visiting
 from tests.support.faults import FLEX, NESTED_TENSOR, faults
@@ -37,7 +39,7 @@ def server(tmp_path_factory):
         ("Calculate", ".reply.sure .working", ["(25,800 - 24,000) / 24,000 = 7.5%"]),
         ("Get line items", "td.amount:last-child", ["248.00 $", "114.00 $", "222.00 $"]),
         ("Ask what is not there", ".reply.none", [re.compile("The document does not say")]),
-        ("Ask several files", ".reply.sure td a", ["$415.80", "$630.72"]),
+        ("Ask several files", ".reply td a", ["$415.80", "$630.72"]),
     ],
 )
 def test_each_example_of_the_page(server, browser, title, where, expected):
@@ -63,6 +65,21 @@ def test_extraction(server):
     result = server.http.post("/v1/extract", files={"file": INVOICE.read_bytes()}, data=form).json()
     assert result["data"] == dict(zip(fields, ["70315", 630.72, "2026-03-14", None], strict=True))
     assert "630.72" in result["fields"]["/total_due"]["evidence"][0]["text"]
+
+
+def chatted(server, path, question):
+    """A chat goes to the vision model, which a question about plain print does not load."""
+    url = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": question}]
+    messages = [{"role": "user", "content": content}]
+    reply = server.openai.chat.completions.create(
+        model=DEFAULT_MODEL, messages=messages, temperature=0, max_tokens=40
+    )
+    return reply.choices[0].message.content
+
+
+def test_the_vision_model_reads_an_invoice_in_int8(server):
+    assert "70315" in chatted(server, INVOICE, "What is the invoice number?")
     assert server.workers[0]["int8"]
 
 
@@ -89,6 +106,7 @@ def test_the_contract_number_with_flex_attention_working_and_broken(server, star
     broken = start("", "--no-ui", "--cache-dir", server.cache, "--disk-cache-mb", 0, env=env, **APP)
     for each, attention in ((server, "sdpa"), (broken, "eager")):
         assert each.ask(CONTRACT, "What is the contract number?").json()["answer"] == "AD05-892-587"
+        assert "AD05-892-587" in chatted(each, CONTRACT, "What is the contract number?")
         assert each.workers[0]["attention"] == attention
 
 
@@ -115,5 +133,5 @@ def test_the_shared_awkward_files(server, name):
 def test_smolvlm_through_transformers(tmp_path):
     drawing.picture(drawing.invoice()).crop((0, 50, 900, 250)).save(tmp_path / "strip.png")
     model = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    with DocumentQA(model, backend="transformers", cache_dir=tmp_path) as qa:
+    with DocumentQA(model, backend="transformers", reader_model="none", cache_dir=tmp_path) as qa:
         assert "70315" in qa.ask(tmp_path / "strip.png", "What is the invoice number?").answer

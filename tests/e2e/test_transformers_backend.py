@@ -16,7 +16,8 @@ from tests.support.paths import CHART
 
 
 def test_it_gets_what_a_native_model_gets(start, qwen, llava):
-    server = start("serve", *FAST_SERVER, "--model", qwen, "--model", llava)
+    models = "--model", qwen, "--model", llava, "--reader-model", "none"
+    server = start("serve", *FAST_SERVER, *models)
     upload = server.openai.files.create(file=("a.pdf", drawing.invoice()), purpose="vision")
     assert server.http.post(f"/v1/files/{upload.id}/prepare").status_code == 204
 

@@ -35,7 +35,7 @@ def test_each_kind_of_answer_has_its_own_words_and_looks(visitor, site):
     words = [
         "Copied from the document",
         "The document does not say",
-        "Please check, because 1.234 could be a fraction or thousands; choose a country",
+        "Please check, because 1.434 could be a fraction or thousands; choose a country",
         "Read from the picture",
     ]
     expect(replies).to_contain_text(words)

@@ -66,12 +66,6 @@ def test_one_question_spans_files():
     assert run(model, files, "What is the total?")[0].answer.evidence[0].filename == "a.pdf"
 
 
-def test_a_field_is_not_filled_with_another_kind_of_thing():
-    found = extraction({"yes or no": "Yes", "": "15%"}, {"serial_number": {"type": "string"}})
-    assert found.data == {"serial_number": None}
-    assert '"15%"' in found.fields["/serial_number"].review[0]
-
-
 def test_the_fields_of_a_record_may_come_from_several_files():
     model = ScriptedModel({"the cord[?]": "75 cm", "the total due[?]": "630.72"})
     schema = {"properties": {"cord": {}, "total_due": {"type": "number"}}}

@@ -75,6 +75,7 @@ def test_a_folders_later_files_go_on_beside_a_slow_one_and_keep_their_order(
         (tmp_path / f"{number}.pdf").write_bytes(pdf)
     (schema := tmp_path / ".json").write_text(json.dumps({"properties": {"x": {"enum": COLOURS}}}))
     flags = ["--schema", schema, "--ocr", "never", "--cache-dir", cache_dir]
+    flags += ["--reader-model", "none"]
     model = Model({f"{x} goods": x for x in COLOURS})
     with patch("mplug_docowl.tasks.session.create_model", return_value=model):
         assert main(list(map(str, ["extract", tmp_path, *flags]))) == 0
@@ -85,7 +86,7 @@ def test_a_folders_later_files_go_on_beside_a_slow_one_and_keep_their_order(
 def test_a_request_that_joins_anothers_reading_hears_how_far_it_is(tmp_path):
     (path := tmp_path / "a.pdf").write_bytes(drawing.text_pdf([[f"Part {n}"] for n in range(40)]))
     request = Request("ask", (Turn("user", (FileRef("id", "sha", "a.pdf"), "What is it?")),))
-    resources = Resources(Options(disk_cache_mb=0, rerank_model="none", span_model="none"))
+    resources = Resources(Options(disk_cache_mb=0, reader_model="none"))
     model, heard = ScriptedModel({"": "Nothing"}), ([], [])
 
     async def work():

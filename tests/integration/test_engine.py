@@ -151,10 +151,10 @@ def test_questions_about_one_page_are_prefilled_in_one_step(tiny, tmp_path, load
     bench = ManualRunner(family, tmp_path, 0)
     alone = [bench.run(question, INVOICE).output for question in questions]
     jobs = [bench.add(question, INVOICE) for question in questions]
-    scoring, other = bench.add("four", INVOICE, continuations=["a"]), bench.add("one", CHART)
+    other = bench.add("one", CHART)
     bench.runner.step()
     assert [len(job.output) for job in (*jobs, other)] == [1, 1, 1, 0]
-    assert scoring.num_cached_tokens == jobs[0].num_cached_tokens > 0
+    assert jobs[-1].num_cached_tokens == jobs[0].num_cached_tokens > 0
     bench.finish()
     assert [job.output for job in jobs] == alone
 

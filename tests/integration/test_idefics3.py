@@ -5,6 +5,7 @@ import torch
 from PIL import Image
 
 from mplug_docowl.llm.base import Message
+from mplug_docowl.protocol import Token
 from tests.support import checkpoints
 from tests.support.engines import ManualRunner, load
 from tests.support.paths import CHART, INVOICE
@@ -33,13 +34,15 @@ def test_the_larger_configurations_match_and_run_on_the_tuned_path(shape, tmp_pa
     assert_matches_transformers(folder, load(folder), [("user", ["A", "Total?"])], {"A": strip}, 8)
 
     strip.save(path := tmp_path / "strip.png")
-    floats, tuned = (
-        ManualRunner(load(folder, exact=False, **options), tmp_path, 0)
-        .run("Total?", path, max_tiles=2, continuations=["630.72", "Nothing"])
-        .events[-1]
-        for options in ({"load_8bit": False, "skip_paper": False}, {})
-    )
-    assert floats.logprobs != tuned.logprobs == pytest.approx(floats.logprobs, rel=0.05)
+
+    def logprob(**options):
+        """Returns the log-probability of the only answer that a schema allows."""
+        bench = ManualRunner(load(folder, exact=False, **options), tmp_path, 0)
+        job = bench.run("Total?", path, {"type": "string", "enum": ["630.72"]}, max_tiles=2)
+        return sum(event.chosen.logprob for event in job.events if isinstance(event, Token))
+
+    floats, tuned = logprob(load_8bit=False, skip_paper=False), logprob()
+    assert floats != tuned == pytest.approx(floats, rel=0.05)
 
 
 def test_control_tokens_typed_by_a_user_stay_text(tiny):

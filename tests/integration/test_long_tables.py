@@ -49,7 +49,7 @@ def test_a_table_past_the_limit_is_refused_with_that_limit(reader, monkeypatch, 
 
 
 def test_a_models_guess_about_one_page_of_a_table_is_not_sure(reader):
-    answer = reader.ask(ledger(3)[0], "Why is Firm 3 so colourful?")
+    answer = reader.ask(ledger(3)[0], "Describe Firm 3.")
     assert "of a table that goes on over other pages" in " ".join(answer.review)
 
 

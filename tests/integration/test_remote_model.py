@@ -4,7 +4,6 @@ import asyncio
 import base64
 import io
 import json
-import math
 import time
 from email.utils import formatdate
 
@@ -13,7 +12,7 @@ from PIL import Image
 
 from mplug_docowl.config import Options
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.llm.base import Generation, Message, Picture, SchemaNotFollowed, Scoring
+from mplug_docowl.llm.base import Generation, Message, Picture, SchemaNotFollowed
 from mplug_docowl.llm.factory import create_model
 from mplug_docowl.protocol import Sampling, Token, Usage
 from tests.support.model_server import (
@@ -237,34 +236,6 @@ def test_a_model_that_thinks_gets_room_and_its_thoughts_stay_out(remote):
     assert [generate(model, max_tokens=1)[1] for _ in range(2)] == [["No"], ["No"]]
     assert [request.body["max_tokens"] for request in remote.requests] == [1, 4097, 4097]
     assert "thinks first" in model.degraded[0]
-
-
-def test_scores_come_from_the_listed_tokens(remote):
-    tree = {
-        "": {" No": 0.6, " Y": 0.1, " Yes": 0.25, " ": 0.01},
-        " No": {".": 0.4, " ": 0.3, " way": 0.2},
-        " Yes": {",": 0.5, ".": 0.4},
-    }
-
-    def reply(handler):
-        last = handler.body["messages"][-1]
-        so_far, steps = last["content"] if last["role"] == "assistant" else "", []
-        while so_far in tree:
-            top = [{"token": x, "logprob": math.log(p)} for x, p in tree[so_far].items()]
-            steps.append(top[0] | {"top_logprobs": top})
-            so_far += top[0]["token"]
-        whole(200, {"choices": [{"logprobs": {"content": steps}}]})(handler)
-
-    def score(model):
-        scoring = Scoring(HELLO, ("No", "No way", "Yes.", "Maybe", "No?!"))
-        return asyncio.run(model.score(scoring, render, print)).logprobs
-
-    assert list(map(math.exp, score(connect(remote, reply)))) == pytest.approx(
-        [0.6, 0.12, 0.1, 0.005, 0.12]
-    )
-    assert [r.body.get("continue_final_message") for r in remote.requests] == [None, True, True]
-    with pytest.raises(DocOwlError, match="no log-probabilities"):
-        score(connect(remote, whole(200, {"choices": [{"message": {"content": "No"}}]})))
 
 
 def test_a_failed_server_is_offered_again_without_being_asked(remote, monkeypatch):

@@ -88,7 +88,7 @@ def test_a_failure_is_reported_and_passes_and_a_killed_process_is_replaced(tmp_p
     checkpoint(tmp_path / "good", "BertForSequenceClassification")
     shutil.copytree(tmp_path / "good", tmp_path / "used")
     (tmp_path / "used/model.safetensors").write_bytes(b"damaged")
-    running = TextModels(str(tmp_path / "used"), None, 60, True, tmp_path)
+    running = TextModels(None, str(tmp_path / "used"), None, 60, True, tmp_path)
 
     async def work():
         for call in (running.relevance, running.guesses):

@@ -9,10 +9,9 @@ from PIL import Image
 from mplug_docowl.engine.generation_job import GenerationJob
 from mplug_docowl.engine.image_cache import Encoding
 from mplug_docowl.engine.native_runner import NativeRunner
-from mplug_docowl.engine.scoring_job import ScoringJob
 from mplug_docowl.engine.sequence import Sequence
 from mplug_docowl.engine.transformers_runner import TransformersRunner
-from mplug_docowl.llm.base import Generation, Message, Picture, Scoring
+from mplug_docowl.llm.base import Generation, Message, Picture
 from mplug_docowl.llm.engine_messages import NeedPixels
 from mplug_docowl.llm.engine_options import EngineOptions
 from mplug_docowl.modeling import loader
@@ -73,19 +72,14 @@ class ManualRunner:
         page_text="",
         role="user",
         max_tiles=None,
-        continuations=None,
         has_pixels=True,
         **sampling,
     ):
         parts = (Picture(str(image), max_tiles, page_text, has_pixels), text) if image else (text,)
         messages, events = (Message(role, tuple(filter(None, parts))),), []
-        if continuations is None:
-            sampling = Sampling(**{"max_tokens": 24, "seed": 1} | sampling)
-            generation = Generation(messages, sampling, schema, tuple(resume))
-            job = GenerationJob(generation, self.runner.vocabulary, events.append)
-        else:
-            scoring = Scoring(messages, tuple(continuations))
-            job = ScoringJob(scoring, self.runner.vocabulary, events.append)
+        sampling = Sampling(**{"max_tokens": 24, "seed": 1} | sampling)
+        generation = Generation(messages, sampling, schema, tuple(resume))
+        job = GenerationJob(generation, self.runner.vocabulary, events.append)
         job.events = events
         self.runner.add(job)
         if job.awaited:

@@ -1,4 +1,4 @@
-"""Runs the public API on real files and processes, with a model that knows nothing."""
+"""Runs the public API on real files and processes, with a vision model that knows nothing."""
 
 from hashlib import sha256
 from unittest.mock import patch
@@ -16,8 +16,8 @@ class Reader(DocumentQA):
         with patch("mplug_docowl.tasks.session.create_model", return_value=self.model):
             super().__init__("scripted", **options)
 
-    def ask(self, content, question):
-        return super().ask(self._saved(content), question)
+    def ask(self, content, question, **options):
+        return super().ask(self._saved(content), question, **options)
 
     def extract(self, content, **properties):
         return super().extract(self._saved(content), {"type": "object", "properties": properties})

@@ -1,18 +1,21 @@
-"""Pages with a table each, which the tests of the lookup stage ask about."""
+"""Pages with a table each, which the tests of the reader ask about."""
 
-from mplug_docowl.answers.lookup.stage import answer_from
 from tests.support.pages import digital, pdf
 
 _FIVE = (60, 220, 300, 380, 460)
 
 
-def page_of(caption, text, xs=_FIVE, note=""):
+def table_pdf(caption, text, xs=_FIVE, note=""):
     def draw(canvas):
         canvas.put(60, 70, caption, 12, "Helvetica-Bold")
         canvas.table(100, [row.strip().split("|") for row in text.strip().splitlines()], xs)
         canvas.prose(60, 500, note)
 
-    return digital(pdf(draw))
+    return pdf(draw)
+
+
+def page_of(*table, **options):
+    return digital(table_pdf(*table, **options))
 
 
 HARVEST = """
@@ -47,12 +50,19 @@ LIBRARIES = """
     Dunmore|Ilford|2003-01-15|61,400|No
 """
 
-harvest = page_of("Table 3. Grain harvest by crop, in tonnes", HARVEST)
+LEDGER = """
+    Date|Payee|Kind|Town|Amount
+    03 Oct 2026|Rail Europe|Travel|Lyon|142.00
+    04 Nov 2026|Le Bouchon|Meals|Lyon|46.80
+    09 Nov 2026|Swiss Air|Travel|Zurich|310.25
+    17 Nov 2026|City Taxi|Travel|Zurich|58.00
+    18 Nov 2026|City Taxi|Travel|Zurich|12.00
+    19 Dec 2026|Cafe Rigi|Meals|Zurich|31.40
+"""
 
-accounts = page_of("Statement of income (in thousands)", ACCOUNTS, (60, 330, 430))
-
-libraries = page_of("Table 1. Public libraries", LIBRARIES, (60, 170, 260, 370, 460))
-
-
-def ask(page, question, *earlier):
-    return answer_from([page], question, earlier)
+FILES = {
+    "harvest": table_pdf("Table 3. Grain harvest by crop, in tonnes", HARVEST),
+    "accounts": table_pdf("Statement of income (in thousands)", ACCOUNTS, (60, 330, 430)),
+    "libraries": table_pdf("Table 1. Public libraries", LIBRARIES, (60, 170, 260, 370, 460)),
+    "ledger": table_pdf("Expenses", LEDGER, (60, 160, 280, 370, 460)),
+}

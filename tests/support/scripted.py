@@ -11,7 +11,7 @@ from mplug_docowl.document.document import Document
 from mplug_docowl.document.page_ref import Outline, PageSummary
 from mplug_docowl.document.resources import Resources
 from mplug_docowl.document.structure import WHOLE_PAGE, Block, Line, Page, Word, row_text
-from mplug_docowl.llm.base import BY_AREA, ModelProfile, Picture, Scores
+from mplug_docowl.llm.base import BY_AREA, ModelProfile, Picture
 from mplug_docowl.protocol import Done, FileRef, Request, Token, TopToken, Turn, Usage
 from mplug_docowl.tasks.service import serve
 from mplug_docowl.tasks.session import Session
@@ -30,12 +30,15 @@ class ScriptedModel:
     A reply is a text, a text and its probability, or an error to raise.
     """
 
+    is_known_to_be_small = False
+
     def __init__(self, script, **profile):
         self.profile = replace(PROFILE, **profile)
-        self.prompts, self.degraded = [], []
+        self.prompts, self.degraded, self.num_loads = [], [], 0
         self._script = script
 
     async def load(self, emit):
+        self.num_loads += 1
         return self.profile
 
     async def unload(self):
@@ -48,14 +51,6 @@ class ScriptedModel:
         text, probability = self._reply(generation)
         emit(Token(0, text, TopToken(tuple(text.encode()), math.log(probability))))
         return Done(text, "stop", Usage(100, 1))
-
-    async def score(self, scoring, render, emit):
-        """A continuation that begins the reply gets its probability, and any other the rest."""
-        text, probability = self._reply(scoring)
-        odds = (
-            probability if text.startswith(x) else 1 - probability for x in scoring.continuations
-        )
-        return Scores(tuple(map(math.log, odds)), Usage(100))
 
     def _reply(self, prompt):
         self.prompts.append(prompt)
@@ -99,7 +94,7 @@ class TextDocument(Document):
 
 
 def run(model, files, question="", kind="ask", detail="auto", options=None, **request):
-    """Serves one request, and returns its `Done` and its events.
+    """Serves one request without the reader, and returns its `Done` and its events.
 
     `files` maps a name to its pages, each of which is a list of rows.
     """
@@ -110,7 +105,7 @@ def run(model, files, question="", kind="ask", detail="auto", options=None, **re
 
     refs = [FileRef(f"id-{name}", name, name, detail) for name in files]
     request = Request(kind, (Turn("user", (*refs, question)),), **request)
-    plain = {"disk_cache_mb": 0, "rerank_model": "none", "span_model": "none"}
+    plain = {"disk_cache_mb": 0, "reader_model": "none"}
     resources, events = Resources(Options(**plain | (options or {}))), []
 
     async def work():

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from mplug_docowl.answers.filling.bill import Bill
-from mplug_docowl.answers.filling.boxes import from_boxes
 from mplug_docowl.answers.filling.filled import Filled, typed
 from mplug_docowl.answers.filling.headed import Headed
 from mplug_docowl.answers.filling.items import BAD_SUM, Items, items_from
@@ -14,15 +13,15 @@ from mplug_docowl.answers.filling.ledgers import as_ledger
 from mplug_docowl.answers.filling.lists import column_of, list_of
 from mplug_docowl.answers.filling.realigned import under_headings, without_headings
 from mplug_docowl.answers.filling.scalars import Scalars
+from mplug_docowl.answers.filling.signatories import parties_of
 from mplug_docowl.answers.filling.tags import tags_of
-from mplug_docowl.answers.lookup import ticks
 from mplug_docowl.document.lexicon import NO_VALUE
 from mplug_docowl.document.notation import Notation
 from mplug_docowl.document.page_ref import PageRef
 from mplug_docowl.document.structure import Page
 from mplug_docowl.json_schema.fields import Field, item_fields
 from mplug_docowl.protocol import FieldSupport, FileRef
-from mplug_docowl.qa.confidence import Signs
+from mplug_docowl.qa.confidence import MOST_IF_FLAGGED, Signs
 from mplug_docowl.qa.inquiry import Inquiry
 from mplug_docowl.qa.reply import NOT_THERE, Reply
 from mplug_docowl.qa.table_values import tables_of, unit_at
@@ -49,11 +48,11 @@ class SourcePages:
 
     @staticmethod
     def pages_for(inquiry: Inquiry, ranking: PageRanking) -> tuple[PageRef, ...]:
-        """All of a short file; of a long one, the likeliest."""
+        """All of a short file; of a long one, the likeliest and the first."""
         own = [ref for ref in ranking.pages if ref.file == ranking.pages[0].file]
-        return tuple(
-            sorted(own[: None if len(own) <= _FEW_PAGES else _PAGES_TRIED], key=lambda x: x.number)
-        )
+        if len(own) > _FEW_PAGES:
+            own = [*own[:_PAGES_TRIED], min(own, key=lambda ref: ref.number)]
+        return tuple(sorted(set(own), key=lambda ref: ref.number))
 
     @classmethod
     async def read(cls, inquiry: Inquiry, refs: Sequence[PageRef]) -> "SourcePages":
@@ -66,16 +65,8 @@ class SourcePages:
         if field.kind == "array":
             properties = item_fields(field)
             return self._objects(field, properties) if properties else self._values(field)
-        filled = from_boxes(self.pages, self._boxes, field)
-        filled = filled or (None if self._is_prose else self._scalars.fill(field))
+        filled = None if self._is_prose else self._scalars.fill(field)
         return (filled.value, {field.pointer: self._support(filled)}) if filled else None
-
-    def answer(self, field: Field) -> Reply | None:
-        """The field as it is printed, if the pages are a bill."""
-        filled = self._scalars.fill(field) if self._bill.is_one and not self._is_prose else None
-        if not filled:
-            return None
-        return replace(self._reply(filled), unit=self._unit(filled) if filled.currency else None)
 
     @cached_property
     def _is_prose(self) -> bool:
@@ -88,10 +79,6 @@ class SourcePages:
             return False
         total = self._bill.sums.choice("total")
         return not (self._bill.is_one and total and (total.is_checked or total.is_clear))
-
-    @cached_property
-    def _boxes(self) -> list[ticks.Group]:
-        return ticks.groups(self.pages)
 
     @cached_property
     def _bill(self) -> Bill:
@@ -149,18 +136,24 @@ class SourcePages:
 
     def _values(self, field: Field) -> tuple[object, Supports] | None:
         each = field.item
-        if each is None or each.needs_grammar or self._is_prose:
+        if each is None or each.needs_grammar:
             return None
-        places, doubts = list_of(self.pages, each), list[str]()
-        if not places:
+        find = parties_of if self._is_prose else list_of
+        places, doubts = find(self.pages, each), list[str]()
+        if not (places or self._is_prose):
             places, doubts = column_of(self._tables, each, self.notation)
-        read = [typed(place, each, self.notation) for place in places]
+        read = [typed(place, each, self.notation, not self._is_prose) for place in places]
         if not (found := [filled for filled in read if filled.value is not None]):
             return None
         lost = [x.places[0].text for x in read if x.value is None]
         if lost := [text for text in lost if not NO_VALUE.fullmatch(text)]:
             doubts.append(f'{len(lost)} of the cells, such as "{lost[0][:60]}", gave no such value')
         parts = {_pointer(field, n): self._support(filled) for n, filled in enumerate(found)}
+        if self._is_prose:  # Names in running text are picked by their form, and one may be missed.
+            parts = {
+                key: replace(x, confidence=min(x.confidence, MOST_IF_FLAGGED))
+                for key, x in parts.items()
+            }
         return [x.value for x in found], {field.pointer: _together(parts.values(), doubts)} | parts
 
     def _support(self, filled: Filled) -> FieldSupport:
@@ -188,11 +181,11 @@ class SourcePages:
             return replace(NOT_THERE, evidence=evidence)
         own = [self._by_number[number] for number in {place.page for place in filled.places}]
         signs = Signs.of_copy(own, evidence, filled.is_clear, filled.review)
-        signs = replace(signs, checked=filled.is_checked)
+        confidence = replace(signs, checked=filled.is_checked).confidence
         if len(evidence) == 1:
-            return Reply(evidence[0].text, "quoted", evidence, signs, filled.review)
+            return Reply(evidence[0].text, "quoted", evidence, confidence, filled.review)
         working = f"{' + '.join(place.text for place in evidence)} = {filled.value}"
-        return Reply(str(filled.value), "computed", evidence, signs, filled.review, working)
+        return Reply(str(filled.value), "computed", evidence, confidence, filled.review, working)
 
 
 def _pointer(array: Field, number: int, *names: str) -> str:

@@ -7,13 +7,13 @@ from mplug_docowl.document.lexicon import UNIT
 from mplug_docowl.document.notation.currencies import CURRENCY, currency_in
 from mplug_docowl.document.notation.numbers import has_scale
 
-_MEASURE = (
+MEASURE = (
     r"(?:%|‰|°[CF]|[kmµμ]?g|lbs?|oz|tonnes?|tons?|[kcmµμ]?m[²³23]?|ft|sq\.? ?(?:ft|m)|miles?|ha|"
     r"acres?|[mcd]?[lL]|lit(?:re|er)s?|gal|[kMG]?Wh?|[kMGT]B|therms?|mph|mmol|mmHg|hours?|hrs?|"
     r"minutes?|min|days?|weeks?|months?|years?)(?:/[\w²³]{1,6})?"
 )
-_AFTER_FIGURE = re.compile(rf"[\d½¼¾)][ -]?({_MEASURE})(?![\w²³])")
-_IN_LABEL = re.compile(rf"(?:[(\[]|\bin |, )({_MEASURE})(?:[)\]]|:?$)|(?<![\d.])(?<!\d )(%)")
+_AFTER_FIGURE = re.compile(rf"[\d½¼¾)][ -]?({MEASURE})(?![\w²³])")
+_IN_LABEL = re.compile(rf"(?:[(\[]|\bin |, )({MEASURE})(?:[)\]]|:?$)|(?<![\d.])(?<!\d )(%)")
 _LABELS_CURRENCY = re.compile(rf"(?:^|[ (\[]){CURRENCY}(?:[)\]]|:?$)")
 _PER = re.compile(r"\b(?:per|pro|par|por|je)\b", re.IGNORECASE)
 _SCALED = re.compile(

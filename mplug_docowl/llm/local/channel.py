@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from mplug_docowl.llm.base import Generation, Render, Scores, Scoring
+from mplug_docowl.llm.base import Generation, Render
 from mplug_docowl.llm.engine_messages import (
     Cancel,
     Command,
@@ -32,13 +32,13 @@ class EngineChannel:
         for stream in self._streams.values():
             stream.put_nowait(self._failure)
 
-    async def run(self, prompt: Generation | Scoring, render: Render, emit: Emit) -> Done | Scores:
+    async def run(self, prompt: Generation, render: Render, emit: Emit) -> Done:
         if self._failure:
             raise self._failure
         stream = self._streams[prompt.id] = asyncio.Queue()
         try:
             self.send(prompt)
-            while not isinstance(outcome := await stream.get(), Done | Scores):
+            while not isinstance(outcome := await stream.get(), Done):
                 if isinstance(outcome, Exception):
                     raise outcome
                 if isinstance(outcome, NeedPixels):

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from mplug_docowl.errors import DocOwlError, describe
-from mplug_docowl.llm.base import Generation, ModelProfile, Render, Scores, Scoring
+from mplug_docowl.llm.base import Generation, ModelProfile, Render
 from mplug_docowl.llm.engine_messages import Forget, Int8Failed, Ready, Report
 from mplug_docowl.llm.engine_options import EngineOptions
 from mplug_docowl.llm.local.process import EngineDied, EngineProcess
@@ -88,16 +88,6 @@ class LocalModel(ManagedModel):
         return self.ready.profile
 
     async def generate(self, generation: Generation, render: Render, emit: Emit) -> Done:
-        done = await self._run(generation, render, emit)
-        assert isinstance(done, Done)
-        return done
-
-    async def score(self, scoring: Scoring, render: Render, emit: Emit) -> Scores:
-        scores = await self._run(scoring, render, emit)
-        assert isinstance(scores, Scores)
-        return scores
-
-    async def _run(self, prompt: Generation | Scoring, render: Render, emit: Emit) -> Done | Scores:
         output: list[Token] = []
         num_deaths = num_deaths_alone = 0
 
@@ -113,9 +103,7 @@ class LocalModel(ManagedModel):
             async with self._admit(is_alone):
                 await self.load(emit)
                 assert self.process
-                replay = prompt
-                if isinstance(prompt, Generation):
-                    replay = replace(prompt, resume=(*prompt.resume, *output))
+                replay = replace(generation, resume=(*generation.resume, *output))
                 try:
                     result = await self.process.channel.run(replay, render, record)
                 except EngineDied as how:

@@ -22,15 +22,12 @@ from mplug_docowl.llm.base import (
     ModelProfile,
     Render,
     SchemaNotFollowed,
-    Scores,
-    Scoring,
 )
 from mplug_docowl.llm.managed import ManagedModel
 from mplug_docowl.llm.remote import wire
 from mplug_docowl.llm.remote.client import ChatClient, Rejected, ServerFailed, Transient
-from mplug_docowl.llm.remote.scoring import score_by_walking
 from mplug_docowl.llm.remote.transcript import THINKING_TOKENS, Delivery, Transcript
-from mplug_docowl.llm.remote.wire import Chunk, Logprob
+from mplug_docowl.llm.remote.wire import Chunk
 from mplug_docowl.protocol import Done, Emit, Json, Token, Usage
 
 T = TypeVar("T")
@@ -42,8 +39,6 @@ _MAX_RETRY_AFTER_S = 30
 # The failed state expires, since only a request can show that the server is back.
 _FAILED_FOR_S = 10
 _ASSUMED_CONTEXT_LENGTH = 8192
-_MAX_TOP_LOGPROBS = 20
-_SCORING_STEPS = 8
 # These request fields are optional, and are given up in this order.
 _FALLBACKS = {
     "response_format": "did not enforce a JSON schema; asking for it in words, and checking it",
@@ -91,26 +86,6 @@ class RemoteModel(ManagedModel):
             deliver(token)
         deliver.finish(done.text)
         return done
-
-    async def score(self, scoring: Scoring, render: Render, emit: Emit) -> Scores:
-        messages = await wire.chat_messages(scoring, render, _PROFILE.tiling)
-        usage = Usage()
-
-        async def extend(start: str) -> list[Logprob]:
-            nonlocal usage
-            body: Json = {"messages": messages, "max_tokens": _SCORING_STEPS, "temperature": 0}
-            if start:
-                body["messages"] = [*messages, {"role": "assistant", "content": start}]
-                body |= {"continue_final_message": True, "add_generation_prompt": False}
-            reply = await self._ask(body | {"logprobs": True, "top_logprobs": _MAX_TOP_LOGPROBS})
-            if not (start or reply.choice.logprobs) or reply.choice.delta.reasoning:
-                message = f"{self._client.name} gives no log-probabilities for an answer's start"
-                raise DocOwlError("unsupported_option", message)
-            usage += reply.usage.usage if reply.usage else Usage()
-            return reply.choice.logprobs or []
-
-        logprobs = await score_by_walking(scoring.continuations, extend)
-        return Scores(tuple(logprobs), usage)
 
     async def _negotiate(
         self, generation: Generation, messages: list[Json], deliver: Delivery | None

@@ -10,7 +10,7 @@ from PIL.Image import Image
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.llm.base import Picture, Prompt, Render, Tiling
+from mplug_docowl.llm.base import Generation, Picture, Render, Tiling
 from mplug_docowl.protocol import Json, Sampling, TopToken, Usage
 
 _LEAST_LOGPROB = -9999.0
@@ -108,7 +108,7 @@ def sampling_fields(sampling: Sampling) -> Json:
     return fields | {name: value for name, value in optional.items() if value}
 
 
-async def chat_messages(prompt: Prompt, render: Render, tiling: Tiling) -> list[Json]:
+async def chat_messages(prompt: Generation, render: Render, tiling: Tiling) -> list[Json]:
     """Converts a prompt to chat messages.
 
     The server applies its own template, so a raw prompt can only be sent as the user's message.

@@ -1,1 +1,1 @@
-"""Runs two small models of English text: one ranks passages, and one finds answers in them."""
+"""Runs the small text models: the reader's encoder, a reranker and a span model."""

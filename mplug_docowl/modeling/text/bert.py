@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16, in which some checkpoints are stored.
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load, save
@@ -21,25 +22,72 @@ from mplug_docowl.system.storage import digest, prepared_weights
 _MAX_TOKENS = 384
 
 
+class BertWeights:
+    """A checkpoint's tensors, by their names within the encoder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.config = json.loads((folder / "config.json").read_bytes())
+        if (kind := self.config["model_type"]) not in ("bert", "roberta", "xlm-roberta"):
+            raise ValueError(f"it is a {kind} model; only bert and roberta are known")
+        self._file = folder / "model.safetensors"
+        stored, prefix = self._open().keys(), kind.removeprefix("xlm-")
+        self._names = {name.removeprefix(f"{prefix}."): name for name in stored}
+        self._first_position = 0 if kind == "bert" else self.config["pad_token_id"] + 1
+
+    @property
+    def version(self) -> object:
+        """Gives what changes whenever the weights do."""
+        stat = self._file.stat()
+        return self._file, stat.st_mtime_ns, stat.st_size, self.config
+
+    def read(self, name: str) -> np.ndarray:
+        return self._open().get_tensor(self._names[name]).astype(np.float32, copy=False)
+
+    def linear(self, name: str, x: np.ndarray) -> np.ndarray:
+        return x @ self.read(f"{name}.weight").T + self.read(f"{name}.bias")
+
+    def embed(self, ids: Sequence[int], positions: Any, types: Any) -> np.ndarray:
+        """Returns the first layer's input. Only the rows that it needs are read from the disk."""
+        table = self._open().get_slice(self._names["embeddings.word_embeddings.weight"])
+        distinct, order = np.unique(ids, return_inverse=True)
+        x = np.concatenate([table[n : n + 1] for n in distinct.tolist()]).astype(np.float32)[order]
+        x += self.read("embeddings.position_embeddings.weight")[self._first_position + positions]
+        return x + self.read("embeddings.token_type_embeddings.weight").take(types, 0, mode="clip")
+
+    def session(self, checkpoint: TextCheckpoint, num_threads: int, is_packed: bool = False) -> Any:
+        prepared, key = prepared_weights(checkpoint.cache_dir), digest("text", self.version)
+        if checkpoint.is_int8 and (cached := prepared.get(key)):
+            weights = load(cached)
+            del cached
+        else:
+            from mplug_docowl.modeling.text.encoder_graph import (
+                EncoderGraph,  # onnx is slow to import.
+            )
+
+            graph = EncoderGraph(self.config, self.read, checkpoint.is_int8, is_packed)
+            weights = graph.weights | {"model": np.frombuffer(graph.model, np.uint8)}
+            if checkpoint.is_int8:
+                prepared.put(key, [save(weights)])
+        return open_session(weights.pop("model").tobytes(), num_threads, weights)
+
+    def _open(self) -> Any:
+        """Maps the weights anew for each use, since read pages stay in memory with a mapping."""
+        return safe_open(self._file, "numpy")
+
+
 class Bert:
-    """A BERT or RoBERTa encoder.
+    """A BERT or RoBERTa encoder of a question with a text.
 
     With `many_texts`, texts are encoded in parallel on one thread each. Otherwise one text at a
     time uses all the threads.
     """
 
     def __init__(self, checkpoint: TextCheckpoint, many_texts: bool = False) -> None:
-        folder = checkpoint.folder
-        self._config = config = json.loads((folder / "config.json").read_bytes())
-        if (kind := config["model_type"]) not in ("bert", "roberta"):
-            raise ValueError(f"it is a {kind} model; only bert and roberta are known")
-        self._file = folder / "model.safetensors"
-        stored = self._open().keys()
-        self._names = {name.removeprefix(f"{kind}."): name for name in stored}
-        self._first_position = config["pad_token_id"] + 1 if kind == "roberta" else 0
-        self._layers = self._session(checkpoint, 1 if many_texts else cpus.budget())
+        self._weights = BertWeights(checkpoint.folder)
+        self.linear = self._weights.linear
+        self._layers = self._weights.session(checkpoint, 1 if many_texts else cpus.budget())
         self._threads = ThreadPoolExecutor(min(cpus.budget(), MAX_THREADS) if many_texts else 1)
-        self._tokenizer = _tokenizer(folder)
+        self._tokenizer = _tokenizer(checkpoint.folder)
         self._tokenizer.encode_special_tokens = True  # A "[SEP]" in a document is only text.
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -49,45 +97,9 @@ class Bert:
         pairs = [self._tokenizer.encode(question, text) for text in texts]
         return list(zip(pairs, self._threads.map(self._states, pairs), strict=True))
 
-    def linear(self, name: str, x: np.ndarray) -> np.ndarray:
-        return x @ self._read(f"{name}.weight").T + self._read(f"{name}.bias")
-
     def _states(self, pair: Encoding) -> np.ndarray:
-        return self._layers.run(None, {"x": self._embed(pair)[None]})[0][0]
-
-    def _open(self) -> Any:
-        """Maps the weights anew for each use, since read pages stay in memory with a mapping."""
-        return safe_open(self._file, "numpy")
-
-    def _read(self, name: str) -> np.ndarray:
-        return self._open().get_tensor(self._names[name]).astype(np.float32, copy=False)
-
-    def _embed(self, pair: Encoding) -> np.ndarray:
-        tensors = self._open()
-        words, positions, token_types = (
-            tensors.get_slice(self._names[f"embeddings.{name}_embeddings.weight"])
-            for name in ("word", "position", "token_type")
-        )
-        x = np.concatenate([words[n : n + 1] for n in pair.ids], dtype=np.float32)
-        x += positions[self._first_position : self._first_position + len(pair)]
-        return x + token_types[:].take(pair.type_ids, 0, mode="clip")
-
-    def _session(self, checkpoint: TextCheckpoint, num_threads: int) -> Any:
-        prepared, stat = prepared_weights(checkpoint.cache_dir), self._file.stat()
-        key = digest("text", self._file, stat.st_mtime_ns, stat.st_size, self._config)
-        if checkpoint.is_int8 and (cached := prepared.get(key)):
-            weights = load(cached)
-            del cached
-        else:
-            from mplug_docowl.modeling.text.encoder_graph import (
-                EncoderGraph,  # onnx is slow to import.
-            )
-
-            graph = EncoderGraph(self._config, self._read, checkpoint.is_int8)
-            weights = graph.weights | {"model": np.frombuffer(graph.model, np.uint8)}
-            if checkpoint.is_int8:
-                prepared.put(key, [save(weights)])
-        return open_session(weights.pop("model").tobytes(), num_threads, weights)
+        x = self._weights.embed(pair.ids, np.arange(len(pair)), pair.type_ids)
+        return self._layers.run(None, {"x": x[None]})[0][0]
 
 
 def _tokenizer(folder: Path) -> Tokenizer:

@@ -16,15 +16,30 @@ _MAX_WEIGHT = 63
 
 
 class EncoderGraph:
-    """An encoder's graph. `model` is the serialised graph, and `weights` holds its matrices."""
+    """An encoder's graph. `model` is the serialised graph, and `weights` holds its matrices.
+
+    If it `is_packed`, a second input `bias` keeps the texts of one sequence from seeing each other.
+    """
 
     def __init__(
-        self, config: dict[str, Any], read: Callable[[str], np.ndarray], is_int8: bool
+        self,
+        config: dict[str, Any],
+        read: Callable[[str], np.ndarray],
+        is_int8: bool,
+        is_packed: bool = False,
     ) -> None:
         self.weights: dict[str, np.ndarray] = {}
         self._config, self._read, self._is_int8 = config, read, is_int8
-        first, last = (helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in "xy")
-        self._graph = helper.make_graph([], "encoder", [first], [last])
+        self._masks = [
+            "",
+            "",
+            "bias",
+        ] * is_packed  # The operator's two inputs before it are unused.
+        *inputs, last = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+            for name in ("x", *self._masks[2:], "y")
+        )
+        self._graph = helper.make_graph([], "encoder", inputs, [last])
         x = self._norm("embeddings", "x")
         for number in range(config["num_hidden_layers"]):
             x = self._layer(f"encoder.layer.{number}", x)
@@ -36,9 +51,8 @@ class EncoderGraph:
     def _layer(self, name: str, x: str) -> str:
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         heads = self._config["num_attention_heads"]
-        mixed = self._op(
-            "MultiHeadAttention", *self._linears(x, *parts), domain=MICROSOFT, num_heads=heads
-        )
+        inputs = *self._linears(x, *parts), *self._masks
+        mixed = self._op("MultiHeadAttention", *inputs, domain=MICROSOFT, num_heads=heads)
         x = self._add_and_norm(f"{name}.attention.output", x, mixed)
         wide = self._op("Gelu", *self._linears(x, f"{name}.intermediate.dense"))
         return self._add_and_norm(f"{name}.output", x, wide)

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
-from mplug_docowl.answers import topics
-from mplug_docowl.answers.lookup import wording
 from mplug_docowl.retrieval.collection.entries import IndexedFile, Presence
 from mplug_docowl.retrieval.collection.index import Index
 from mplug_docowl.retrieval.collection.queries import near_query
 from mplug_docowl.retrieval.terms import shorten_question
 from mplug_docowl.retrieval.tokens import words_of
+from mplug_docowl.tasks.collection.keywords import is_keyword, synonyms
 from mplug_docowl.tasks.collection.names import NameMention, find_name_mentions
 
 _MAX_WORDS = 40
@@ -43,7 +42,7 @@ class RankedFile:
 def search_terms(question: str) -> list[str]:
     """Returns the words worth searching for, or all of them if there are only common ones."""
     words = words_of(shorten_question(question))
-    content_words = [word for word in words if not word.isascii() or topics.topic(word)]
+    content_words = [word for word in words if not word.isascii() or is_keyword(word)]
     return (content_words or words)[:_MAX_WORDS]
 
 
@@ -54,8 +53,7 @@ def weighted_queries(words: Sequence[str]) -> dict[str, float]:
 
 
 def _with_synonyms(word: str) -> str:
-    alike = {x for stem in wording.words(word) for x in wording.ALIKE.get(stem, ())}
-    forms = {word.lower(), *alike, *[word[:3].lower()] * (word.title() in month_name)}
+    forms = {word.lower(), *synonyms(word), *[word[:3].lower()] * (word.title() in month_name)}
     return " OR ".join(near_query(words_of(form)) for form in sorted(forms))
 
 

@@ -5,11 +5,11 @@ from calendar import day_name, month_abbr, month_name
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mplug_docowl.answers import topics
 from mplug_docowl.answers.filling.glossary import LEGAL_FORMS
 from mplug_docowl.document.notation.dates import YEAR
-from mplug_docowl.retrieval.passages import CharRange
+from mplug_docowl.retrieval.sentences import CharRange
 from mplug_docowl.retrieval.tokens import words_of
+from mplug_docowl.tasks.collection.keywords import is_keyword
 
 ANY_FILE = "file|document|doc|pdf|scan|attachment|upload"
 KINDS = (
@@ -126,7 +126,7 @@ def _has_capital_of_its_own(token: re.Match[str]) -> bool:
     is_asking = before.endswith(". ") and _QUESTION_WORD.fullmatch(word)
     if not (is_asking or re.search(r"(?:^|[?!:]|[a-z]{5}\.)\W*$", before)):
         return word != word.lower()
-    is_owner = _POSSESSIVE.search(word) and topics.topic(_POSSESSIVE.sub("", word))
+    is_owner = _POSSESSIVE.search(word) and is_keyword(_POSSESSIVE.sub("", word))
     return bool(is_owner) or word[1:] != word[1:].lower()
 
 

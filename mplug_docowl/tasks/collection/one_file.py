@@ -51,13 +51,13 @@ async def ask_best_file(subrequests: Subrequests, texts: Sequence[str]) -> Answe
     best, replies = choices[0], list[_FileReply]()
     for choice, entry in await entries_of(choices[:MAX_TRIED]):
         is_rival = _is_rival(choice, best)
-        is_settled = any(reply.answer.confidence >= _CONVINCING for reply in replies)
+        is_settled = any(x.answer.answer and x.answer.confidence >= _CONVINCING for x in replies)
         if is_rival or (choice.score >= _MIN_RELATIVE_SCORE * best.score and not is_settled):
             answer = await subrequests.ask(
                 entry, await _texts_for_file(subrequests, choice, entry, texts, names)
             )
             # Each further file is another chance for a guess.
-            if is_rival or (answer.found and answer.confidence >= _CONVINCING):
+            if is_rival or (answer.answer and answer.found and answer.confidence >= _CONVINCING):
                 replies.append(_FileReply(choice, entry, answer))
     answered = [reply for reply in replies if reply.answer.basis != "none"]
     if not answered:

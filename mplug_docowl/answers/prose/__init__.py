@@ -1,1 +1,0 @@
-"""Answers that are quoted from running text."""

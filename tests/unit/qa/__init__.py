@@ -1,0 +1,1 @@
+"""Tests of the reader that need no model."""
