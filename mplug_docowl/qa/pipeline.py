@@ -22,7 +22,7 @@ from mplug_docowl.system.storage import derived_key
 
 MAX_QUESTION_WORDS = 80
 
-_FEW_PAGES, _NUM_PAGES = 12, 6
+_NUM_PAGES = 6
 _MAX_DOUBTED = 40  # By so many places, the doubt about what OCR read is at its greatest.
 _BYTES_PER_NODE, _BYTES_PER_ROW = 2000, 4000
 
@@ -63,7 +63,8 @@ async def read(
     num_words = len(WORD.findall(f"{earlier} {question}"))
     if not models.has_reader or not 0 < num_words <= MAX_QUESTION_WORDS:
         return None
-    pages = await with_whole_tables(inquiry, _pages_for(ranking))
+    named_or_all = PageRanking(ranking.pages[: ranking.num_named or None])
+    pages = await with_whole_tables(inquiry, named_or_all.of_best_file(_NUM_PAGES))
 
     async def build() -> NodeTable:
         return await asyncio.to_thread(lambda: NodeTable(contents_of(pages, inquiry.locale)))
@@ -78,21 +79,6 @@ async def read(
     refs = dict.fromkeys(PageRef(file, page.number) for page in pages)
     inquiry.pages_read.update(dict.fromkeys(ref for ref in ranking.pages if ref in refs) | refs)
     return Reading(file, pages, len(pages) == len(inquiry.selected), options)
-
-
-def _pages_for(ranking: PageRanking) -> list[PageRef]:
-    """Takes the pages that a question names, all of a short file, or else the likeliest.
-
-    A long file's first page comes too, since it says what the file is in few of a question's words.
-    """
-    own = [
-        ref
-        for ref in ranking.pages[: ranking.num_named or None]
-        if ref.file == ranking.pages[0].file
-    ]
-    if len(own) > _FEW_PAGES:
-        own = [*own[:_NUM_PAGES], min(own, key=lambda ref: ref.number)]
-    return sorted(set(own), key=lambda ref: ref.number)
 
 
 def _num_bytes(table: NodeTable) -> int:

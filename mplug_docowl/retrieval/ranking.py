@@ -13,12 +13,23 @@ from mplug_docowl.retrieval.references import named_pages, printed_numbers
 from mplug_docowl.retrieval.terms import shorten_question, terms
 
 _PAIR_WEIGHT = 0.5
+_FEW_PAGES = 12
 
 
 @dataclass(frozen=True)
 class PageRanking:
     pages: list[PageRef]  # The best page comes first.
     num_named: int = 0  # The question names this many of the pages, which are at the front.
+
+    def of_best_file(self, num_likeliest: int) -> list[PageRef]:
+        """Returns all of a short file, or else its likeliest pages and its first, in their order.
+
+        The first page says what a file is, though often in few of a question's words.
+        """
+        own = [ref for ref in self.pages if ref.file == self.pages[0].file]
+        if len(own) > _FEW_PAGES:
+            own = [*own[:num_likeliest], min(own, key=lambda ref: ref.number)]
+        return sorted(set(own), key=lambda ref: ref.number)
 
 
 def _pairs(words: list[str]) -> list[str]:

@@ -28,7 +28,7 @@ from mplug_docowl.qa.table_values import tables_of, unit_at
 from mplug_docowl.qa.whole_tables import with_whole_tables
 from mplug_docowl.retrieval.ranking import PageRanking
 
-_FEW_PAGES, _PAGES_TRIED = 12, 3
+_PAGES_TRIED = 3
 _MAX_UNREAD = 0.1  # the share of a page's lines up to which a value that is not found is absent
 _SENTENCE_WORDS = 9  # a line of so many is running text
 _NOT_LINES = frozenset({"tax", "pay", "discount"})  # an array of these is not the line items
@@ -48,11 +48,7 @@ class SourcePages:
 
     @staticmethod
     def pages_for(inquiry: Inquiry, ranking: PageRanking) -> tuple[PageRef, ...]:
-        """All of a short file; of a long one, the likeliest and the first."""
-        own = [ref for ref in ranking.pages if ref.file == ranking.pages[0].file]
-        if len(own) > _FEW_PAGES:
-            own = [*own[:_PAGES_TRIED], min(own, key=lambda ref: ref.number)]
-        return tuple(sorted(set(own), key=lambda ref: ref.number))
+        return tuple(ranking.of_best_file(_PAGES_TRIED))
 
     @classmethod
     async def read(cls, inquiry: Inquiry, refs: Sequence[PageRef]) -> "SourcePages":

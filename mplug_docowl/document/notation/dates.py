@@ -1,7 +1,7 @@
 """Reads a date or a time of day as it is printed."""
 
 import re
-from calendar import day_name, month_name
+from calendar import month_name
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, time, timedelta, timezone
@@ -25,9 +25,7 @@ _DAY_SUFFIX = "st|nd|rd|th|er|e|o"
 _DATE_FILLER = "day|of|in|the|year|a\\.d|de|del|dias?|do|mes|ano"
 
 YEAR = r"(?:19|20)\d\d"
-NUMERIC_DATE = r"\d{1,4}[./-]\d\d?[./-](?:\d{4}|\d\d)(?![./-]?\d)"
 ENGLISH_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in month_name[1:]) + "|Sept"
-ENGLISH_WEEKDAY = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in day_name)
 
 PERIOD = re.compile(
     rf"{YEAR}(?:[\-\u2013/]\d\d(?:\d\d)?)?\W{{0,3}}|\d\d?[./]\d\d?[./]\d{{2,4}}|\d{{4}}-\d\d-\d\d"
