@@ -1,6 +1,6 @@
 """Fits the weights of `qa/confidence.py` to runs of `benchmarks.paperwork` and `accuracy`.
 
-They are for the vision model's answers and a bill's fields; `training/` fits the reader's.
+They are for the vision model's answers; `training/` fits the reader's.
 Files that were set aside are never fitted to. The others are left out one at a time.
 """
 
@@ -18,7 +18,7 @@ from benchmarks.evalset import auroc
 from mplug_docowl.qa.confidence import WEIGHTS, Signs
 
 RIDGE, SURE = 0.5, 0.9
-_AGAINST = ("searched", "rank", "computed", "ocr_doubt")
+_AGAINST = ("searched", "rank", "ocr_doubt")
 PRIOR = np.array([0 if x == "bias" else -1 if x in _AGAINST else 1 for x in WEIGHTS], float)
 """The fit is drawn towards these directions, because some signs have few examples."""
 

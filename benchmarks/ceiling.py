@@ -13,7 +13,7 @@ from benchmarks.paperwork import Case, set_aside
 from mplug_docowl import DocumentQA
 from mplug_docowl.config import Options
 from mplug_docowl.llm.text_messages import TextCheckpoint
-from mplug_docowl.modeling.text.reader import WEIGHTS, ReaderEncoder
+from mplug_docowl.modeling.text.reader import Matcher
 from mplug_docowl.qa.candidate import Candidate
 from mplug_docowl.qa.extractors import contents_of
 from mplug_docowl.qa.planners.matching import Matches, TextIndex
@@ -37,7 +37,7 @@ def kind_of(case: Case) -> str | None:
     )
 
 
-def is_reached(case: Case, table: NodeTable, encoder: ReaderEncoder) -> bool:
+def is_reached(case: Case, table: NodeTable, encoder: Matcher) -> bool:
     query = Query.of(case["question"], table.contents.notation)
     table = table.asked(query)
     nodes, (words,) = table.arrays(), encoder.embed([query.words])
@@ -58,9 +58,7 @@ def main() -> None:
     cases = list(map(json.loads, (args.folder / "cases.jsonl").read_text("utf-8").splitlines()))
     options, aside = Options(**args.options), set_aside(cases)
     folder = find_model(options.reader_model, lambda done, total: None)
-    encoder = ReaderEncoder(
-        TextCheckpoint(folder, True, options.cache_dir), WEIGHTS / "matcher.npz"
-    )
+    encoder = Matcher(TextCheckpoint(folder, True, options.cache_dir))
     with DocumentQA(**args.options) as qa:
         for case in (x for x in cases if kind_of(x) and x["id"] not in aside):
             if case["file"] not in tables:

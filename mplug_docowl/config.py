@@ -67,11 +67,11 @@ class Options(BaseModel):
     locale: str | None = None
     """Such as de_DE. It settles 1.234 and 01/02/2024 where a document's other values do not."""
     reader_model: str = "ibm-granite/granite-embedding-107m-multilingual"
-    """The encoder that our reader was trained from: its name, a folder with a copy, or none."""
-    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    """The BERT cross-encoder that ranks passages: a name on the hub, a folder, or none."""
-    span_model: str = "deepset/roberta-base-squad2"
-    """The BERT or RoBERTa model that finds the answer in a passage: a name, a folder, or none."""
+    """The encoder that our matcher was trained from: its name, a folder with a copy, or none."""
+    rerank_model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    """The cross-encoder that our reranker was trained from: its name, a copy's folder, or none."""
+    span_model: str = NO_MODEL
+    """A BERT or RoBERTa model to find the answer in English sentences: a name or a folder."""
     grid: Literal["grid_1", "grid_4", "grid_9", "grid_3x3", "grid_12", "grid_20"] | None = None
     """DocOwl's set of tile grids. By default grid_9, and grid_12 for DocOwl2."""
     global_tile: bool | None = None

@@ -10,18 +10,22 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from random import Random
 
 import torch
 
 from mplug_docowl.config import Options
-from mplug_docowl.llm.text_messages import TextCheckpoint
-from mplug_docowl.modeling.text.reader import WEIGHTS
+from mplug_docowl.llm.text_messages import WEIGHTS, TextCheckpoint
 from mplug_docowl.system import cpus
 from mplug_docowl.system.hub import find_model
-from training import calibration, encoder, examples, lessons, planner, sources
+from training import calibration, contests, examples, lessons, matcher, planner, reranker, sources
+from training.encoder import Encoder
 from training.questions import is_held_out, trains_matching
 
-_NUM_SHARDS = 16
+_NUM_SHARDS, _NUM_CONTESTS = 16, 24_000
+_SHIPPED = "matcher.npz", "planner.onnx", "reranker.npz", "calibration.json"
+# Each stage of the reranker has so many questions on entries and on sentences, and a learning rate.
+_STAGES = (28_000, 0, 1.5e-4), (9_000, 25_000, 1.5e-4), (0, 2_000, 1.2e-4)
 
 
 def _processes() -> ProcessPoolExecutor:
@@ -41,7 +45,7 @@ def _documents(public: Path, work: Path, folder: Path) -> None:
 
 
 def _matcher(base: Path, public: Path, seed: int, work: Path, path: Path) -> None:
-    papers = [x for x in sources.papers(public) if x[0] in ("labels", "papers")]
+    papers = [x for x in sources.papers(public) if x[0] in ("labels", "papers", "typed")]
     taught, held_out = (
         [
             own
@@ -50,23 +54,10 @@ def _matcher(base: Path, public: Path, seed: int, work: Path, path: Path) -> Non
         ]
         for is_kept in (trains_matching, lambda _, name: is_held_out(name))
     )
-    network = encoder.Encoder(base)
-    curve = encoder.train_matcher(network, taught, held_out, seed)
+    network = Encoder(base)
+    curve = matcher.train(network, taught, held_out, seed)
     print("right labels on held-out papers:", {n: round(x, 3) for n, x in curve.items()})
-    encoder.plot(curve, work / "learning.png")
-    network.save(path)
-
-
-def _phrases(base: Path, public: Path, seed: int, work: Path, path: Path) -> None:
-    papers = (
-        x
-        for source, name, x in sources.papers(public)
-        if source == "sentences" or not is_held_out(name)
-    )
-    readings = [reading for paper in papers for reading in lessons.readings_of(paper)]
-    print(f"{len(readings)} phrases and verdicts")
-    network = encoder.Encoder(base)
-    encoder.train_phrases(network, readings, seed)
+    matcher.plot(curve, work / "learning.png")
     network.save(path)
 
 
@@ -78,14 +69,53 @@ def _examples(checkpoint: TextCheckpoint, work: Path, folder: Path) -> None:
 
 
 def _planner(seed: int, num_epochs: int, work: Path, path: Path) -> None:
-    loaded = [x for shard in _shards(work / "examples") for x in pickle.loads(shard.read_bytes())]
-    planner.export(planner.train(loaded, num_epochs, seed), loaded[0], path)
+    loaded = _loaded(work / "examples")
+    network = planner.train(loaded, num_epochs, seed)
+    torch.save(network.state_dict(), work / "planner.pt")
+    planner.export(network, loaded[0], path)
+
+
+def _contests(work: Path, folder: Path) -> None:
+    folder.mkdir()
+    with _processes() as pool:
+        build = partial(contests.build, work / "planner.pt", folder)
+        list(pool.map(build, _shards(work / "documents"), _shards(work / "examples")))
+
+
+def _reranker(base: Path, public: Path, seed: int, stage: int, work: Path, path: Path) -> None:
+    """It learns from papers as they are written, then from prose, then from the planner's plans."""
+    random, network = Random(seed + stage), reranker.untrained(base)
+
+    def drawn(count: int, is_taken: Callable[[str, str], bool]) -> list[reranker.Contest]:
+        papers = (x for source, name, x in sources.papers(public) if is_taken(source, name))
+        found = [x for paper in papers for x in lessons.contests_of(paper, random)]
+        return random.sample(found, min(count, len(found)))
+
+    def is_short(source: str, name: str) -> bool:
+        return not (
+            source in ("sentences", "typed") or name.startswith("long/") or is_held_out(name)
+        )
+
+    num_entries, num_sentences, rate = _STAGES[stage]
+    taught = drawn(num_entries, is_short) + drawn(num_sentences, lambda x, _: x == "sentences")
+    if stage:
+        network.load(work / f"reranker-{stage}.npz")
+    if stage == len(_STAGES) - 1:
+        found = _loaded(work / "contests")
+        taught += random.sample(found, min(_NUM_CONTESTS, len(found)))
+    reranker.train(network, taught, rate, seed)
+    network.save(path)
 
 
 def _calibration(work: Path, path: Path) -> None:
-    for name in ("matcher.npz", "planner.onnx", "phrases.npz"):
+    for name in _SHIPPED[:-1]:
         shutil.copy(work / name, WEIGHTS)
-    calibration.fit(_shards(work / "documents"), path)
+    with _processes() as pool:
+        calibration.fit(_shards(work / "documents"), path, pool)
+
+
+def _loaded(folder: Path) -> list:
+    return [x for shard in _shards(folder) for x in pickle.loads(shard.read_bytes())]
 
 
 def _shards(folder: Path) -> list[Path]:
@@ -98,31 +128,33 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("training/work"))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--epochs", type=int, default=4)
-    parser.add_argument("--until", help="the last step to run")
+    parser.add_argument("--only", nargs="+", help="run just these steps, and install nothing")
+    parser.add_argument("--threads", type=int, default=cpus.budget())
     args, options = parser.parse_args(), Options()
-    base = find_model(options.reader_model, lambda done, total: None)
+    base, cross = (find_model(x, lambda done, total: None) for x in options.text_models[:2])
     checkpoint = TextCheckpoint(base, True, args.work)
     steps: dict[str, Callable[[Path, Path], None]] = {
         "matcher.npz": partial(_matcher, base, args.public, args.seed),
         "documents": partial(_documents, args.public),
         "examples": partial(_examples, checkpoint),
         "planner.onnx": partial(_planner, args.seed, args.epochs),
-        "phrases.npz": partial(_phrases, base, args.public, args.seed),
+        "contests": _contests,
+        "reranker-1.npz": partial(_reranker, cross, args.public, args.seed, 0),
+        "reranker-2.npz": partial(_reranker, cross, args.public, args.seed, 1),
+        "reranker.npz": partial(_reranker, cross, args.public, args.seed, 2),
         "calibration.json": _calibration,
     }
     args.work.mkdir(parents=True, exist_ok=True)
-    for name, step in steps.items():
+    for name in args.only or steps:
         if not (result := args.work / name).exists():
             start, unfinished = time.monotonic(), args.work / f"unfinished-{name}"
             shutil.rmtree(unfinished, ignore_errors=True)
-            torch.set_num_threads(cpus.budget())
+            torch.set_num_threads(args.threads)
             torch.manual_seed(args.seed)
-            step(args.work, unfinished)
+            steps[name](args.work, unfinished)
             unfinished.rename(result)
             print(f"{name} took {time.monotonic() - start:.0f} s", flush=True)
-        if name == args.until:
-            return
-    for name in (name for name in steps if "." in name):
+    for name in () if args.only else _SHIPPED:
         shutil.copy(args.work / name, WEIGHTS / name)
 
 

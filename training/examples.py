@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from mplug_docowl.llm.text_messages import TextCheckpoint
-from mplug_docowl.modeling.text.reader import ReaderEncoder, load_encoder
+from mplug_docowl.modeling.text.reader import Matcher, load_matcher
 from mplug_docowl.qa.candidate import Candidate
 from mplug_docowl.qa.extractors import contents_of
 from mplug_docowl.qa.planners.matching import Features, Matches, TextIndex
@@ -24,13 +24,14 @@ from training.questions import Document, Question, is_held_out, trains_matching
 SCALE = 64  # Matches and traits are kept in 8 bits, as multiples of one over this.
 
 _NUM_VALUES, _MAX_WORDS = 72, 40
-_NUM_GENERATED = {"hitab": 3, "wtq": 3, "tatqa": 16, "papers": 11, "labels": 4, "prose": 0}
+_NUM_GENERATED = {"hitab": 3, "wtq": 3, "tatqa": 16, "papers": 11, "labels": 2}
 # This share of a source's look-ups is asked again with the answer taken away.
 _REMOVED_SHARE = {
     "hitab": 0.12,
     "wtq": 0.06,
     "tatqa": 0.2,
     "papers": 0.04,
+    "typed": 0.02,
     "labels": 0.1,
     "generated": 0.15,
     "prose": 0,
@@ -45,13 +46,20 @@ class Example:
     features: Features  # Its `vectors` are all of the document's, and `firsts` picks from them.
     firsts: np.ndarray
     choices: np.ndarray  # [plans, 1 + slots]
+    question: Question
+    kept: np.ndarray  # These are the numbers that its nodes have among all the question's.
+    document: int = 0  # This is its document's position in the shard.
 
 
 def build(checkpoint: TextCheckpoint, weights: Path, folder: Path, shard: Path) -> Counter:
     """Writes a shard's examples. Returns how many questions of each kind have a right plan."""
-    encoder, counts = load_encoder(checkpoint, weights / "matcher.npz"), Counter()
+    encoder, counts = load_matcher(checkpoint, weights / "matcher.npz"), Counter()
     documents = pickle.loads(shard.read_bytes())
-    examples = [x for document in documents for x in examples_of(document, encoder, counts)]
+    examples = [
+        replace(x, document=number)
+        for number, document in enumerate(documents)
+        for x in examples_of(document, encoder, counts)
+    ]
     (folder / shard.name).write_bytes(pickle.dumps(examples))
     return counts
 
@@ -63,10 +71,10 @@ def report_ceiling(shards: Iterable[Counter]) -> None:
         print(f"{kind}: some plan answers {counts[kind, True]} of {total}")
 
 
-def examples_of(document: Document, encoder: ReaderEncoder, counts: Counter) -> Iterator[Example]:
+def examples_of(document: Document, encoder: Matcher, counts: Counter) -> Iterator[Example]:
     contents, random = contents_of(document.pages), Random(document.name)
     questions = document.questions + questions_about(
-        document, contents, _NUM_GENERATED[document.source]
+        document, contents, _NUM_GENERATED.get(document.source, 0)
     )
     queries = [Query.of(x.text, contents.notation, x.earlier) for x in questions]
     embedded, base = encoder.embed([query.words for query in queries]), NodeTable(contents)
@@ -105,9 +113,8 @@ def examples_of(document: Document, encoder: ReaderEncoder, counts: Counter) -> 
                     trains_matching(document.source, document.name) and not question.is_generated
                 )
                 compact = _compact(features, vectors)
-                yield Example(
-                    source, is_held_out(document.name), is_matched, compact, firsts, np.array(right)
-                )
+                is_aside, plans = is_held_out(document.name), np.array(right)
+                yield Example(source, is_aside, is_matched, compact, firsts, plans, question, kept)
 
 
 def _blanks(table: NodeTable, question: Question, relevance: np.ndarray) -> list[Choice]:

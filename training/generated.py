@@ -20,7 +20,7 @@ from training.written import DATA, Label
 
 _TEMPLATES = tomllib.loads((DATA / "templates.toml").read_text("utf-8"))
 _MAX_NAME_CHARS = 45
-_SAME_AS = {"gap": "difference", "maximum": "highest", "minimum": "lowest"}
+_SAME_AS = {"gap": "difference", "fall": "change", "maximum": "highest", "minimum": "lowest"}
 _SAME_AS |= {"earliest": "lowest", "latest": "highest"}
 _YEAR = re.compile(YEAR)
 
@@ -30,7 +30,7 @@ def questions_about(document: Document, contents: Contents, count: int) -> list[
     writer, found = _Writer(document, contents, random), []
     makers: list[Callable[[], Question | None]] = [writer.labelled] * 2 + [writer.limit]
     makers += [writer.cell] * 3 + [writer.full_cell] * 3 + [writer.by_value, writer.triple]
-    makers += [writer.neighbour] * 2 + [writer.pair] * 4 + [writer.over_rows] * 8
+    makers += [writer.neighbour] * 2 + [writer.pair] * 4 + [writer.over_rows] * 12
     for _ in range(6 * count):
         if len(found) < count and (question := random.choice(makers)()):
             found.append(replace(question, is_generated=True))
@@ -169,12 +169,14 @@ class _Writer:
         if not pair or not all(x.number for x in pair) or pair[0].unit != pair[1].unit:
             return None
         a, b = pair
-        if kind in ("gap", "share"):
+        if kind in ("gap", "share", "fall"):
             a, b = sorted(pair, key=lambda x: x.number, reverse=kind == "gap")
         names = [
             (x.label[0], x.heading[0])[:: 1 if a.label[0] == b.label[0] else -1] for x in (a, b)
         ]
-        if kind in ("difference", "change") and not all(re.search(r"\d", x[1]) for x in names):
+        if kind in ("difference", "change", "fall") and not all(
+            re.search(r"\d", x[1]) for x in names
+        ):
             return None
         operation = _SAME_AS.get(kind, kind)
         if not (result := execute(Plan(operation, (a, b)))):
@@ -202,11 +204,15 @@ class _Writer:
         if not (measures and outputs):
             return None
         measure, output = random.choice(measures), random.choice(outputs)
-        count = 0 if kind in ("top_group", "distinct") else random.choice([0, 0, 0, 1, 1, 1, 1, 2])
+        count = (
+            0 if kind in ("top_group", "distinct") else random.choice([0, 0, 0, 1, 1, 1, 2, 2, 2])
+        )
         columns = [
             x for x in grid.columns if x.names_rows or (x in named and not grid.is_transposed)
         ]
-        filters = [self._filter(grid, x) for x in random.sample(columns, min(count, len(columns)))]
+        row = random.choice(grid.rows)  # Two filters must have a row in common.
+        chosen = random.sample(columns, min(count, len(columns)))
+        filters = [self._filter(grid, x, row) for x in chosen]
         if None in filters:
             return None
         operation = _SAME_AS.get(kind, kind)
@@ -218,7 +224,10 @@ class _Writer:
             measure,
             measure if kind in ("maximum", "minimum") else output,
         )
-        if len(plan.rows) < 2 or not (result := execute(plan)):
+        is_narrowed = len(filters) > 1 and all(len(plan.rows) < len(x.rows) for x in conditions)
+        is_worth_asking = is_narrowed if len(filters) > 1 else True
+        least = 1 if is_narrowed and kind == "count" else 2
+        if not is_worth_asking or len(plan.rows) < least or not (result := execute(plan)):
             return None
         is_yearly = all(_YEAR.search(x.text) for x in output.cells.values())
         other = output.headings[0] if output.headings else "year" if is_yearly else "one"
@@ -232,11 +241,11 @@ class _Writer:
         answers = tuple(result.text.split("; "))
         return Question(text, Label("any", answers), "", operations, rows=frozenset(plan.rows))
 
-    def _filter(self, grid: Grid, column: Column) -> tuple[Condition, str] | None:
+    def _filter(self, grid: Grid, column: Column, row: int) -> tuple[Condition, str] | None:
         random, name = self._random, "".join(column.headings[:1])
         if not column.ranks:
             text, sign = (
-                random.choice(list(column.cells.values())).text,
+                column.cells.get(row, next(iter(column.cells.values()))).text,
                 random.choice(["is"] * 4 + ["is_not"]),
             )
             words = random.choice(_TEMPLATES["filters"][sign]).format(name=name, value=text)

@@ -9,6 +9,7 @@ from mplug_docowl.document.notation.text import fold_case_and_accents
 from mplug_docowl.qa.candidate import Candidate, read_day, read_figure
 from mplug_docowl.qa.executor import Result, execute
 from mplug_docowl.qa.plan import Plan
+from mplug_docowl.retrieval.sentences import CharRange
 from training.written import Label
 
 _ENGLISH = Notation(".", is_english=True)
@@ -17,6 +18,12 @@ _ENGLISH = Notation(".", is_english=True)
 @lru_cache(1 << 16)
 def plain(text: str) -> str:
     return re.sub(r"[\W_]", "", fold_case_and_accents(text))
+
+
+def located(text: str, answer: str) -> CharRange | None:
+    """Finds an answer in a text, as whole words."""
+    match = answer in text and re.search(rf"(?<!\w){re.escape(answer)}(?![.,]?\d|\w)", text)
+    return match.span() if match else None
 
 
 def is_same(text: str, number: Decimal | None, answer: str, figure: Decimal | None) -> bool:

@@ -2,8 +2,6 @@
 
 import html
 import re
-from collections.abc import Iterator
-from itertools import groupby
 from random import Random
 
 from mplug_docowl.document.backends import plain_text
@@ -14,12 +12,10 @@ from mplug_docowl.document.marks import TICKED, UNTICKED, Mark, Marks
 from mplug_docowl.document.structure import Page
 from mplug_docowl.document.typeset.pagination import paginate
 from mplug_docowl.document.typeset.structure import build_structure
+from training.written import Run, cells_of, pair_of, runs_of
 
 _WIDTH, _HEIGHT, _MARGIN, _SIZE = 1400, 1900, 70, 18
 _CHAR, _LEADING = 0.48, 1.35  # These are shares of the font's size.
-
-Run = tuple[str, list[str]]
-"""This is a kind of line, and some lines of that kind which stand together."""
 
 
 def from_html(text: str) -> list[Page]:
@@ -30,47 +26,11 @@ def from_html(text: str) -> list[Page]:
 def pages_of(lines: list[str], random: Random) -> list[Page]:
     if random.random() < 0.15:
         return from_html(as_html(lines))
-    return [lay_out(marks, n) for n, marks in enumerate(_Printer(random).print(_runs(lines)), 1)]
+    return [lay_out(marks, n) for n, marks in enumerate(_Printer(random).print(runs_of(lines)), 1)]
 
 
 def as_html(lines: list[str]) -> str:
-    return '<!doctype html><meta charset="utf-8">' + "".join(map(_run_as_html, _runs(lines)))
-
-
-def _runs(lines: list[str]) -> list[Run]:
-    lines = [line.replace("[x]", TICKED).replace("[ ]", UNTICKED) for line in lines]
-    return [(kind, list(group)) for kind, group in groupby(lines, _kind)]
-
-
-def entries_of(lines: list[str]) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Yields each text after its names: its label, or its row's name and its heading, or none."""
-    for kind, group in _runs(lines):
-        if kind == "pair":
-            yield from (((label,), value) for label, value in map(_pair, group))
-        elif kind == "|":
-            headings, *rows = map(_cells, group)
-            for row in rows:
-                name = next((x for x in row if any(map(str.isalpha, x))), row[0])
-                for heading, text in zip(headings, row, strict=False):
-                    yield (name, heading)[text == name :], text
-        elif kind:
-            yield from (((), line.lstrip("#- ")) for line in group)
-
-
-def _kind(line: str) -> str:
-    if not line or line[0] in "#|":
-        return line[:1]
-    if " :: " in line or line.endswith(" ::"):
-        return "pair"
-    return "item" if line.startswith("- ") else "prose" if len(line) > 70 else "line"
-
-
-def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in line.removeprefix("|").removesuffix("|").split("|")]
-
-
-def _pair(line: str) -> list[str]:
-    return [part.strip() for part in line.split("::", 1)]
+    return '<!doctype html><meta charset="utf-8">' + "".join(map(_run_as_html, runs_of(lines)))
 
 
 def _run_as_html(run: Run) -> str:
@@ -78,7 +38,8 @@ def _run_as_html(run: Run) -> str:
     if kind == "|":
         tags = ["th"] + ["td"] * len(lines)
         rows = (
-            "".join(f"<{t}>{x}</{t}>" for x in _cells(y)) for t, y in zip(tags, lines, strict=False)
+            "".join(f"<{t}>{x}</{t}>" for x in cells_of(y))
+            for t, y in zip(tags, lines, strict=False)
         )
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
     if kind == "item":
@@ -126,9 +87,9 @@ class _Printer:
 
     def _run(self, kind: str, lines: list[str], left: float, width: float) -> None:
         if kind == "|":
-            self._table([_cells(x) for x in lines if re.search(r"[^-|: ]", x)], left, width)
+            self._table([cells_of(x) for x in lines if re.search(r"[^-|: ]", x)], left, width)
         elif kind == "pair":
-            self._pairs(list(map(_pair, lines)), left, width)
+            self._pairs(list(map(pair_of, lines)), left, width)
         for line in lines if kind not in ("|", "pair") else ():
             if kind == "#":
                 size = _SIZE * (1.15 if line.startswith("##") else self._random.uniform(1.1, 1.7))

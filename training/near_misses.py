@@ -1,4 +1,4 @@
-"""Makes a near miss of an answered question, by taking what it names out of the document."""
+"""Makes questions that a document does not answer: a stranger's, or its own with a name gone."""
 
 from collections.abc import Iterator
 from random import Random
@@ -7,9 +7,36 @@ import numpy as np
 
 from mplug_docowl.qa.planners.nodes import NodeArrays, NodeTable
 from mplug_docowl.qa.planners.query import WORD, Query, word_key
+from mplug_docowl.retrieval.terms import terms
 from training.oracle import NONE, Choice
+from training.questions import Document, Question
+from training.written import Label
 
 _MAX_PLANS = 4  # With more right plans than this, it is not clear what the question names.
+_NUM_STRANGERS = {"typed": 0.7, "papers": 1.5, "prose": 1.0, "hitab": 0.2, "wtq": 0.2, "tatqa": 2}
+
+
+def add_strangers(documents: list[Document]) -> None:
+    """Lends questions that quote a label to documents that have none of their words."""
+    pool = [
+        (question.text, own)
+        for document in documents
+        for question in document.questions
+        if document.source in ("labels", "papers") and question.label.operation == "select"
+        for label, value in sorted(document.values or ())
+        if value == question.label.operands[0]
+        and set(terms(label)) & (own := set(terms(question.text)))
+    ]
+    for document in documents if pool else ():
+        random, printed = (
+            Random(document.name),
+            set(terms(" ".join(x.text for x in document.pages))),
+        )
+        count = int(_NUM_STRANGERS.get(document.source, 0) + random.random())
+        strange = [
+            text for text, own in random.choices(pool, k=4 * count) if printed.isdisjoint(own)
+        ]
+        document.questions += (Question(text, Label("none")) for text in strange[:count])
 
 
 def without_answer(

@@ -21,6 +21,7 @@ NEVER = -1e4
 
 _WIDTH, _WORD, _PAIR, _MEANING, _NODE = 384, 96, 32, 24, 128
 _NUM_VIEWS, _NUM_RELATIONS = 4, 12
+_NUM_POINTING_FORMS = 3  # These are select, phrase and verify.
 
 
 class State(NamedTuple):
@@ -241,5 +242,12 @@ class Planner(nn.Module):
         forms = torch.arange(len(FORMS))[None].expand(nodes.shape[0], -1)
         return self.score(state, forms, nodes), nodes
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        return self.beams(self.encode(*inputs, torch.zeros(1, 1)))
+    def proposals(self, state: State) -> tuple[Tensor, Tensor, Tensor]:
+        """Adds to the beams the scores [batch, nodes, forms] of plans that point at one node."""
+        forms = slice(1, 1 + _NUM_POINTING_FORMS)
+        prices = state.unexplained @ state.prices[:, forms].transpose(1, 2)
+        pointers = state.heads[:, :, forms, 0] - prices + state.biases[:, None, forms]
+        return *self.beams(state), pointers
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.proposals(self.encode(*inputs, torch.zeros(1, 1)))

@@ -14,7 +14,7 @@ from mplug_docowl.qa.plan import Condition
 from mplug_docowl.qa.planners.forms import FORMS, NUM_SLOTS, Slot
 from mplug_docowl.qa.planners.nodes import NodeTable
 from training.grid_search import GridSearch
-from training.judge import Judge, as_value, is_same, plain
+from training.judge import Judge, as_value, is_same, located, plain
 from training.questions import Question
 
 Choice = tuple[int, ...]
@@ -36,7 +36,7 @@ _ALLOWED = {
     "sum": {"select", "sum", "total"},
     "mean": {"mean", "average"},
     "count": {"count", "distinct"},
-    "all": {"select", "join", "list"},
+    "all": {"select", "join", "list", "phrase"},
     "difference": {"select", "difference", "range"},
 }
 _GUESSED = ("difference", "sum", "larger", "smaller")  # Only these are tried on unnamed operands.
@@ -118,9 +118,17 @@ class Oracle:
                 ]
                 groups = (x for x in product(*printed) if len(set(x)) == len(x))
                 yield from (self._choice("join", group) for group in groups)
+            sentences = (
+                pair for pair in values if pair[1].kind == "sentence" and self._may("phrase")
+            )
+            holders = (n for n, x in sentences if all(located(x.text, y) for y in self._answers))
+            yield from (self._choice("phrase", [n]) for n in holders)
             return
         same = [(n, x) for n, x in values if self._judge.is_answer(x.text, x.number)]
         same = [(n, x) for n, x in same if x.cell and x.cell[1:] == self._question.cell] or same
+        name = plain(self._question.label.name)
+        named = [(n, x) for n, x in same if any(name in plain(y) for y in (*x.label, *x.heading))]
+        same = named if name and named else same
         yield from (self._choice("select", [n]) for n, _ in same if self._may("select"))
         answers = {x for _, x in same}
         for number, x in [pair for pair in values if pair[1].neighbours][:3]:

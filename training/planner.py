@@ -47,10 +47,13 @@ def inputs_of(batch: Sequence[Example]) -> list[Tensor]:
     return inputs
 
 
+def state_of(network: Planner, batch: Sequence[Example]) -> State:
+    return network.encode(*inputs_of(batch), torch.tensor([[float(x.is_matched)] for x in batch]))
+
+
 def judge(network: Planner, batch: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor]:
     """Returns the right plans' log-probability, that of their nodes alone, and who came first."""
-    is_matched = torch.tensor([[float(x.is_matched)] for x in batch])
-    state = network.encode(*inputs_of(batch), is_matched)
+    state = state_of(network, batch)
     choices = _padded([x.choices for x in batch])
     is_real = torch.arange(choices.shape[1]) < torch.tensor([[len(x.choices)] for x in batch])
     forms, nodes = choices[..., 0], choices[..., 1:]
@@ -153,7 +156,7 @@ def export(network: Planner, sample: Example, path: Path) -> None:
         tuple(inputs_of([sample])),
         path,
         input_names=_NAMES,
-        output_names=["scores", "beams"],
+        output_names=["scores", "beams", "pointers"],
         dynamic_axes={name: {1: f"{name} rows"} for name in _NAMES} | axes,
         dynamo=False,
     )

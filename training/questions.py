@@ -30,6 +30,7 @@ class Document:
     name: str
     pages: list[Page]
     questions: list[Question] = field(default_factory=list)
+    arrays: list[Question] = field(default_factory=list)  # Each asks for a column.
     # A written paper knows its values by label or heading, which layout analysis may get wrong.
     values: frozenset[tuple[str, str]] | None = None
 
@@ -44,7 +45,9 @@ def trains_matching(source: str, name: str) -> bool:
 
     The planner is told so, since those matches are better than a new paper's will be.
     """
-    is_chosen = source == "labels" or (source == "papers" and _lot(name) >= 100 - _MATCHED_PERCENT)
+    is_chosen = source == "labels" or (
+        source in ("papers", "typed") and _lot(name) >= 100 - _MATCHED_PERCENT
+    )
     return is_chosen and not is_held_out(name)
 
 

@@ -14,12 +14,17 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from training.layout import entries_of, from_html, pages_of
+from training.entries import entries_of
+from training.layout import from_html, pages_of
+from training.near_misses import add_strangers
 from training.questions import Document, Question
-from training.written import DATA, Label, Paper, faults, read_papers
+from training.typewriter import typed_page
+from training.written import DATA, NEXT_LINE, Label, Paper, faults, read_papers
 
 _MAX_HTML_CHARS = 20_000
 _BLANK_SHARE = 0.02
+# The planner gets these shares of the wordings. The encoders learn words better than it does.
+_TYPED_SHARE, _WORDING_SHARES = 0.65, {"labels": 0.25, "papers": 0.7, "prose": 1.0}
 _LOOK_UPS = {"select", "join", "list", "phrase"}
 _RANKINGS = {"select", "highest", "lowest", "second_highest", "second_lowest"}
 _HITAB_OPERATIONS = {
@@ -45,20 +50,38 @@ def loaders(public: Path) -> list[Loader]:
         with gzip.open(public / f"{source}.jsonl.gz", "rt", encoding="utf-8") as file:
             entries = [x for x in map(json.loads, file) if len(x["html"]) < _MAX_HTML_CHARS]
         found += (partial(_public, source, parse, entry) for entry in entries)
-    return found + [partial(written, *x) for x in papers(public) if x[0] != "sentences"]
+    own = [x for x in papers(public) if x[0] != "sentences"]
+    found += (partial(typed, name, x, False) for source, name, x in own if source == "typed")
+    found += (partial(typed, name, x, True) for source, name, x in own if source == "typed")
+    return found + [partial(written, *x) for x in own if x[0] != "typed"]
 
 
 def papers(public: Path) -> Iterator[tuple[str, str, Paper]]:
     """Yields each written paper after its source and its name."""
     for path in sorted(DATA.glob("*/*.txt")):
-        source = "prose" if path.name.startswith(("prose", "letters")) else path.parent.name
+        source = "papers" if path.parent.name == "long" else path.parent.name
+        source = "prose" if path.name.startswith(("prose", "letters")) else source
         for number, paper in enumerate(read_papers(path)):
             yield source, f"{path.parent.name}/{path.stem}/{number}", paper
     yield from (("labels", x.kind, x) for x in _everyday(public / "everyday.tsv"))
 
 
 def save(calls: list[Loader], path: Path) -> None:
-    path.write_bytes(pickle.dumps([call() for call in calls]))
+    documents = [call() for call in calls]
+    add_strangers(documents)
+    path.write_bytes(pickle.dumps(documents))
+
+
+def typed(name: str, paper: Paper, is_scan: bool) -> Document:
+    """Each paper is printed twice, and each print gets some of the wordings."""
+    random = Random(f"{name} {is_scan}")
+    document = Document("typed", name, [typed_page(paper, random, is_scan)], values=frozenset())
+    for wordings, label in paper.questions:
+        operands = tuple(" ".join(x.replace(NEXT_LINE, " ").split()) for x in label.operands)
+        for wording in (x for x in wordings if random.random() < _TYPED_SHARE):
+            listed = document.arrays if "[]" in wording else document.questions
+            listed.append(Question(wording, replace(label, operands=operands)))
+    return document
 
 
 def written(source: str, name: str, paper: Paper) -> Document:
@@ -83,9 +106,11 @@ def written(source: str, name: str, paper: Paper) -> Document:
             if label.operation != "select" or label.operands[0] not in blanks:
                 continue
             label = Label("none", (blanks[label.operands[0]],))
-        questions += (Question(wording, label) for wording in wordings)
-    values = frozenset((names[-1], text) for names, text in entries_of(lines) if names)
-    return Document(source, name, pages_of(lines, random), questions, values)
+        kept = (x for x in wordings if random.random() < _WORDING_SHARES[source])
+        questions += (Question(wording, label) for wording in kept)
+    entries = (x for x in entries_of(replace(paper, lines=lines)) if x.kind in ("cell", "labelled"))
+    values = frozenset(((x.heading or x.label)[0], x.text) for x in entries)
+    return Document(source, name, pages_of(lines, random), questions, values=values)
 
 
 def _everyday(path: Path) -> Iterator[Paper]:

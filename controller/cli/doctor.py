@@ -17,6 +17,7 @@ from mplug_docowl.document.structure import WHOLE_PAGE
 from mplug_docowl.errors import DocOwlError, describe
 from mplug_docowl.llm.base import Generation, Message, Picture
 from mplug_docowl.llm.factory import create_model
+from mplug_docowl.llm.text_messages import Passage
 from mplug_docowl.llm.text_models import NoTextModel
 from mplug_docowl.protocol import Sampling
 from mplug_docowl.qa.candidate import Candidate, Region
@@ -46,7 +47,7 @@ _IMPORTS = {
     "selectolax.lexbor, tinycss2, markdown_it": "HTML and Markdown cannot be read",
     "chardet, w3lib.encoding, olefile": "text and mail cannot be read, nor old Office files named",
     "fontTools.ttLib": "only PDFs and pictures can be read",
-    "stdnum.iban, phonenumbers": "a bill's IBAN, tax number and phone cannot be read",
+    "stdnum.iban": "a page with an IBAN cannot be read",
     "xlsxwriter": "tables cannot be written as XLSX",
     "jsonschema, llguidance": "no question can be answered",
     "gradio": "there is no page, only the API",
@@ -115,9 +116,10 @@ class DoctorCommand(ModelSettings):
         with suppress(NoTextModel):
             table = NodeTable(Contents([value], [], [], notation))
             await options_for(models, table, Query.of(question, notation))
-        for call in (models.relevance, models.guesses):
-            with suppress(NoTextModel):
-                await call(question, [sentence])
+        with suppress(NoTextModel):
+            await models.judge(question, [Passage(sentence)])
+        with suppress(NoTextModel):
+            await models.span_bounds(question, [sentence])
         await models.rest()
         return "; ".join(models.problems) or None
 

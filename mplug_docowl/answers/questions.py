@@ -10,9 +10,9 @@ from mplug_docowl.document.notation.units import unit_of
 from mplug_docowl.document.page_ref import PageRef
 from mplug_docowl.protocol import Answer, Done, Request, Task, Token, Turn, Usage
 from mplug_docowl.qa import pipeline, prompts
-from mplug_docowl.qa.choice import Option
 from mplug_docowl.qa.inquiry import Inquiry, by_file
 from mplug_docowl.qa.omissions import omissions
+from mplug_docowl.qa.options import Option
 from mplug_docowl.qa.pipeline import Reading
 from mplug_docowl.qa.reply import Reply
 from mplug_docowl.qa.table_values import unit_at
@@ -30,7 +30,7 @@ async def ask(inquiry: Inquiry) -> Done:
     may_copy, reading = inquiry.may_copy and inquiry.request.task != "find", None
     is_trusted = await inquiry.is_model_trusted()
     if may_copy and not (inquiry.request.resume or topics.is_task(question)):
-        reading = await pipeline.read(inquiry, ranking, question, _leant_on(earlier, question))
+        reading = await _read(inquiry, ranking, question, _leant_on(earlier, question))
     if may_copy and not (is_trusted or is_follow_up):
         inquiry.request = _without_history(inquiry.request)  # It would repeat its last answer.
     reply, finding = await _reply(inquiry, ranking, question, reading, is_trusted)
@@ -59,6 +59,17 @@ async def ask(inquiry: Inquiry) -> Done:
     return replace(done, answer=answer)
 
 
+async def _read(
+    inquiry: Inquiry, ranking: PageRanking, question: str, earlier: str
+) -> Reading | None:
+    if not pipeline.can_read(inquiry, f"{earlier} {question}"):
+        return None
+    excerpt = await pipeline.excerpt_of(inquiry, ranking)
+    if reading := await pipeline.read(inquiry, excerpt, question, earlier):
+        pipeline.note_as_read(inquiry, ranking, excerpt)
+    return reading
+
+
 async def _reply(
     inquiry: Inquiry, ranking: PageRanking, question: str, reading: Reading | None, is_trusted: bool
 ) -> tuple[Reply, Finding | None]:
@@ -67,15 +78,14 @@ async def _reply(
     if not (reading and _suffices(reading.options[0], task, is_trusted)):
         await inquiry.load_model()
         return await from_pixels(inquiry, ranking, question, may_stream=True)
-    best = reading.options[0]
-    reply = reading.reply(best)
+    best, reply = reading.options[0], reading.best
     if task == "explain":
         reply = replace(reply, text=best.result.calculation or best.result.cited[0].statement)
-    elif not is_trusted and weighing.needs_looking(reading, ranking, question, reply):
+    elif not is_trusted and weighing.needs_looking(reading, ranking):
         await inquiry.load_model()
         seen, finding = await from_pixels(inquiry, ranking, question, may_stream=False)
-        reply = weighing.weighed(reading, question, seen)
-    if doubts := weighing.language_doubts(reading, question):
+        reply = weighing.weighed(reading, seen)
+    if doubts := reading.language_doubts:
         reply = replace(reply, confidence=reply.confidence * bool(reply.text)).doubted(doubts)
     reply = weighing.withheld_if_unlikely(reply)
     inquiry.emit(Token(None, reply.text, None))
@@ -85,8 +95,8 @@ async def _reply(
 def _suffices(option: Option, task: Task, is_trusted: bool) -> bool:
     """A model of high trust reads better than the reader does, but is no surer at sums."""
     if is_trusted:
-        is_worked_out = option.result.basis == "computed" and option.plan.operation != "verify"
-        return is_worked_out and option.probability > 0.5
+        is_worked_out = option.result.basis == "computed" and option.operation != "verify"
+        return is_worked_out and option.chance > 0.5
     return task != "explain" or bool(option.result.text)
 
 

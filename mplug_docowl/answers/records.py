@@ -1,27 +1,28 @@
-"""Fills each field of a schema: as a bill or a table has it, by the reader, or from the pixels."""
+"""Fills each field of a schema: from a table, as the reader finds it, or from the pixels."""
 
-import asyncio
 import json
 from collections import defaultdict
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from mplug_docowl.answers.arrays import read_table
 from mplug_docowl.answers.field_asking import ask_for
-from mplug_docowl.answers.field_reading import FieldEntry, read_field
-from mplug_docowl.answers.filling.record import SourcePages, Supports
+from mplug_docowl.answers.field_reading import FieldEntry, Supports, read_field
 from mplug_docowl.document.geometry import Rect
 from mplug_docowl.document.notation import Notation
 from mplug_docowl.document.page_ref import PageRef
 from mplug_docowl.json_schema.fields import Field
 from mplug_docowl.json_schema.pointers import put_at
 from mplug_docowl.protocol import Done, Evidence, Extraction, FieldSupport, Progress, Usage
-from mplug_docowl.qa.field_values import ABSENT, SCHEMA_MISMATCH, fits_schema, with_review_reasons
+from mplug_docowl.qa import pipeline
+from mplug_docowl.qa.field_values import ABSENT, with_review_reasons
 from mplug_docowl.qa.inquiry import Inquiry
 from mplug_docowl.qa.omissions import omissions
+from mplug_docowl.qa.pipeline import Excerpt
 from mplug_docowl.retrieval.ranking import PageRanking
 from mplug_docowl.retrieval.terms import terms
 
-_SETTLED = 0.9  # A bill's field that is this sure is not put to the reader.
+_LIKELY = 0.6
 
 
 class _Open(NamedTuple):
@@ -33,7 +34,6 @@ class _Open(NamedTuple):
 
 
 async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
-    sources: dict[tuple[PageRef, ...], SourcePages] = {}
     entries: dict[str, FieldEntry] = {}
     copied: set[str] = set()
     left: dict[PageRef, list[_Open]] = defaultdict(list)
@@ -51,21 +51,12 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     for field in fields:
         tell_progress()
         ranking = await inquiry.rank(inquiry.selected, f"{field.label} {field.question}")
-        if (refs := SourcePages.pages_for(inquiry, ranking)) not in sources:
-            sources[refs] = await SourcePages.read(inquiry, refs)
-        notation = sources[refs].notation
-        entry = None
-        # A model of high trust finds a single value better than the reader does.
-        if inquiry.may_copy and (field.kind == "array" or not is_trusted):
-            entry = own = await _copied(inquiry, sources[refs], field)
-            if not (is_trusted or (own and _is_settled(own, field))):
-                entry = _better(own, await read_field(inquiry, ranking, field, notation), field)
-            if own and entry and entry[0] == own[0]:
-                copied.add(field.pointer)
-        if entry:
+        excerpt = await pipeline.excerpt_of(inquiry, ranking)
+        if entry := inquiry.may_copy and await _read(inquiry, excerpt, ranking, field, is_trusted):
             entries[field.pointer] = entry
+            copied.add(field.pointer)
         else:
-            left[ranking.pages[0]].append(_Open(field, ranking, notation))
+            left[ranking.pages[0]].append(_Open(field, ranking, excerpt.table.contents.notation))
     for first, *others in left.values():
         await inquiry.load_model()
         await see(first)  # alone, or each would be asked for the page's pixels
@@ -87,48 +78,20 @@ async def extract(inquiry: Inquiry, fields: list[Field]) -> Done:
     return Done(json.dumps(data), "stop", Usage(), extraction=extraction)
 
 
-async def _copied(inquiry: Inquiry, source: SourcePages, field: Field) -> FieldEntry | None:
-    if not (copied := await asyncio.to_thread(source.fill, field)):
-        return None
-    value, supports = copied
-    if value is not None and not await fits_schema(inquiry, _without_gaps(value), field):
-        if field.kind != "array":
-            return None
-        supports[field.pointer] = with_review_reasons(supports[field.pointer], [SCHEMA_MISMATCH])
-    for number in dict.fromkeys(place.page for place in supports[field.pointer].evidence):
-        inquiry.pages_read[PageRef(source.file, number)] = None
-    return copied
-
-
-def _is_settled(entry: FieldEntry, field: Field) -> bool:
-    """Tells whether a value is sure, or has a doubt of which the reader would know nothing."""
-    support = entry[1][field.pointer]
-    is_blank = entry[0] is None and bool(support.evidence)
-    return (
-        field.kind == "array" or is_blank or bool(support.review) or support.confidence >= _SETTLED
-    )
-
-
-def _better(copied: FieldEntry | None, read: FieldEntry | None, field: Field) -> FieldEntry | None:
-    """A bill's own finding stands, even that of nothing, unless the reader is sure of another."""
-    if not (copied and read):
-        return copied or read
-    is_agreed = copied[0] == read[0]
-    confidence = read[1][field.pointer].confidence
-    if is_agreed and confidence > copied[1][field.pointer].confidence:
-        return read
-    return read if read[0] is not None and confidence >= _SETTLED else copied
-
-
-def _without_gaps(value: object) -> object:
-    """A row's empty cell is null whatever its type is."""
-    if isinstance(value, dict):
-        return {name: cell for name, cell in value.items() if cell is not None}
-    return list(map(_without_gaps, value)) if isinstance(value, list) else value
+async def _read(
+    inquiry: Inquiry, excerpt: Excerpt, ranking: PageRanking, field: Field, is_trusted: bool
+) -> FieldEntry | None:
+    """A model of high trust finds a single value better than the reader does, but no long table."""
+    entry = await read_table(inquiry, excerpt, field) if field.kind == "array" else None
+    if entry := entry or (
+        None if is_trusted else await read_field(inquiry, excerpt, ranking, field)
+    ):
+        pipeline.note_as_read(inquiry, ranking, excerpt)
+    return entry
 
 
 def _borrowed(fields: list[Field], entries: dict[str, FieldEntry], copied: set[str]) -> set[str]:
-    """The fields for which a model took the very value, in the very place, of an unrelated one."""
+    """Finds doubtful fields that took the very value, in the very place, of an unrelated one."""
 
     def support(field: Field) -> FieldSupport:
         return entries[field.pointer][1][field.pointer]
@@ -138,7 +101,7 @@ def _borrowed(fields: list[Field], entries: dict[str, FieldEntry], copied: set[s
     return {
         weaker.pointer
         for stronger, weaker in combinations(filled, 2)
-        if weaker.pointer not in copied
+        if (weaker.pointer not in copied or support(weaker).confidence < _LIKELY)
         and entries[weaker.pointer][0] == entries[stronger.pointer][0]
         and _is_one_place(support(stronger).evidence, support(weaker).evidence)
         and not _are_related(stronger, weaker)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from mplug_docowl.answers import topics
 from mplug_docowl.answers.seeing import has_unread_parts
-from mplug_docowl.qa import languages
 from mplug_docowl.qa.pipeline import Reading
 from mplug_docowl.qa.reply import NOT_THERE, Reply
 from mplug_docowl.retrieval.ranking import PageRanking
@@ -14,48 +13,42 @@ from mplug_docowl.retrieval.tokens import words_of
 _BESIDE_PICTURE, _ON_SCAN = 0.8, 0.6
 _UNLIKELY = 0.12
 _NUM_PAGES = 2
-_UNSERVED = f"the reader knows only {languages.SERVED}, and this is another language"
 _DISPUTED = "this is the model's own reading, and the page's text does not bear it out"
 
 
-def language_doubts(reading: Reading, question: str) -> list[str]:
-    texts = question, "\n".join(page.text for page in reading.pages[:_NUM_PAGES])
-    return [] if all(map(languages.is_served, texts)) else [_UNSERVED]
-
-
-def needs_looking(reading: Reading, ranking: PageRanking, question: str, read: Reply) -> bool:
+def needs_looking(reading: Reading, ranking: PageRanking) -> bool:
     """Tells whether the pages' text may not suffice for this question."""
-    likeliest = {ref.number for ref in ranking.pages[:_NUM_PAGES]}
-    pages = [page for page in reading.pages if page.number in likeliest]
+    read, likeliest = reading.best, {ref.number for ref in ranking.pages[:_NUM_PAGES]}
+    pages = [page for page in reading.excerpt.pages if page.number in likeliest]
     is_pictured = any(map(has_unread_parts, pages))
-    if topics.is_about_looks(question) or language_doubts(reading, question):
+    if topics.is_about_looks(reading.question) or reading.language_doubts:
         return not read.text or read.confidence < (_BESIDE_PICTURE if is_pictured else _ON_SCAN)
     if is_pictured:
         return not read.text or read.confidence < _BESIDE_PICTURE
     return any(page.source == "ocr" for page in pages) and read.confidence < _ON_SCAN
 
 
-def weighed(reading: Reading, question: str, seen: Reply) -> Reply:
+def weighed(reading: Reading, seen: Reply) -> Reply:
     """Takes the vision model's answer as one more candidate, beside the reader's own."""
-    read = reading.reply(reading.options[0])
+    read = reading.best
     if not seen.text:
         return read
     for option in (x for x in reading.options if _agree(x.result.text, seen.text)):
-        own = reading.reply(option)
+        own = reading.excerpt.reply(option.result, option.chance)
         confidence = round(1 - (1 - own.confidence) * (1 - seen.confidence / 2), 3)
         if own.confidence > _UNLIKELY / 4 and confidence >= read.confidence * bool(read.text):
             return replace(own, confidence=confidence).doubted(())
     # The reader's "not there" speaks only for what it can read.
-    is_blind = any(map(has_unread_parts, reading.pages)) or topics.is_about_looks(question)
-    is_blind = is_blind or bool(language_doubts(reading, question))
+    is_blind = any(map(has_unread_parts, reading.excerpt.pages))
+    is_blind = is_blind or bool(reading.language_doubts) or topics.is_about_looks(reading.question)
     if read.text or not is_blind:
         rival = replace(seen, confidence=round(seen.confidence * (1 - read.confidence), 3))
         return rival.doubted([_DISPUTED]) if seen.confidence * 0.7 > read.confidence else read
     return seen.doubted([_DISPUTED] * (seen.basis == "quoted"))
 
 
-def withheld_if_unlikely(reply: Reply) -> Reply:
-    if not reply.text or reply.confidence >= _UNLIKELY:
+def withheld_if_unlikely(reply: Reply, least: float = _UNLIKELY) -> Reply:
+    if not reply.text or reply.confidence >= least:
         return reply
     guess = f'the best guess, "{reply.text[:200]}", is unlikely to be right'
     return NOT_THERE.doubted([*(x for x in reply.review if x != _DISPUTED), guess])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 from mplug_docowl.errors import DocOwlError
-from mplug_docowl.llm.text_messages import SpanGuess, TextCheckpoint
+from mplug_docowl.llm.text_messages import Bounds, Judgement, Passage, TextCheckpoint
 from mplug_docowl.protocol import Emit, Progress
 from mplug_docowl.system.hub import bytes_fetched, find_model
 from mplug_docowl.system.sandbox import Sandbox, SandboxRole
@@ -36,19 +36,17 @@ def _folder(name: str) -> Path:
     return find_model(name, lambda done, total: None)
 
 
-def _relevance(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[float]:
-    """Runs in the text models' process, as `_guesses` does."""
-    from mplug_docowl.modeling.text.heads import relevance
+def _judge(checkpoint: TextCheckpoint, question: str, passages: list[Passage]) -> list[Judgement]:
+    """Runs in the text models' process, as `_span_bounds` does."""
+    from mplug_docowl.modeling.text.reader import load_reranker
 
-    return relevance(checkpoint, question, texts)
+    return load_reranker(checkpoint).judge(question, passages)
 
 
-def _guesses(
-    checkpoint: TextCheckpoint, question: str, texts: Sequence[str]
-) -> list[list[SpanGuess]]:
-    from mplug_docowl.modeling.text.heads import guesses
+def _span_bounds(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[Bounds]:
+    from mplug_docowl.modeling.text.heads import span_bounds
 
-    return guesses(checkpoint, question, texts)
+    return span_bounds(checkpoint, question, texts)
 
 
 class TextModels:
@@ -85,6 +83,10 @@ class TextModels:
     def has_reader(self) -> bool:
         return self._is_available(self._reader_model)
 
+    @property
+    def has_span_model(self) -> bool:
+        return self._is_available(self._span_model)
+
     def reporting(self, emit: Emit) -> "TextModels":
         """Returns a view of the same models that tells one request of their downloads."""
         view = copy(self)
@@ -97,11 +99,11 @@ class TextModels:
         """Runs a function of the reader's checkpoint in the models' process."""
         return await self._call(self._reader_model, function, *arguments)
 
-    async def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
-        return await self._call(self._rerank_model, _relevance, question, texts) if texts else []
+    async def judge(self, question: str, passages: list[Passage]) -> list[Judgement]:
+        return await self._call(self._rerank_model, _judge, question, passages) if passages else []
 
-    async def guesses(self, question: str, texts: Sequence[str]) -> list[list[SpanGuess]]:
-        return await self._call(self._span_model, _guesses, question, texts) if texts else []
+    async def span_bounds(self, question: str, texts: Sequence[str]) -> list[Bounds]:
+        return await self._call(self._span_model, _span_bounds, question, texts) if texts else []
 
     async def rest(self) -> None:
         """Ends the idle child processes, to give their memory back."""
@@ -125,9 +127,7 @@ class TextModels:
             result = await self._sandbox.call(function, checkpoint, *arguments)
         except DocOwlError as error:
             is_reader = name == self._reader_model
-            effect = (
-                "the vision model answers alone" if is_reader else "answers from prose are poorer"
-            )
+            effect = "the vision model answers alone" if is_reader else "answers are poorer"
             problem = f"the text model {name} failed ({error}); {effect}"
             if name not in self._failures:
                 log.warning("%s", problem)

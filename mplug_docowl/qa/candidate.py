@@ -22,6 +22,10 @@ CandidateKind = Literal[
     "cell", "heading", "labelled", "line", "lines", "span", "sentence", "list", "tick", "literal"
 ]
 
+CENTS = re.compile(r"\d[.,]\d\d(?!\d)")
+# OCR takes a faint decimal point for a space. No notation ends in a group of two digits.
+LOST_POINT = re.compile(r"-?\d{1,6} \d\d")
+
 _MEASURED = re.compile(
     rf"[-(]?(?:{CURRENCY} ?)?-?\d[\d.,]*{SUFFIX}\)?(?:[ /]?[^\d\s]{{1,10}}){{0,2}}", re.IGNORECASE
 )
@@ -59,6 +63,9 @@ class Candidate:
     is_total: bool = False
     # The name of a row or a column has those around it, by the operation that gives each.
     neighbours: "dict[str, Candidate] | None" = None
+    whole: "Candidate | None" = None  # A span is a part of this.
+    is_checked: bool = False  # A sum, a product or a check digit bears it out.
+    doubt: str = ""  # This names a check that it fails.
     words: tuple[PageWord, ...] = ()  # If they are known, `text` is these, joined by spaces.
 
     @property
@@ -71,6 +78,8 @@ class Candidate:
 
     def typed(self, notation: Notation) -> "Candidate":
         """Fills in the number or the day that the whole text stands for."""
+        if not self.stored and LOST_POINT.fullmatch(self.text):
+            self.stored = self.text.replace(" ", ".")
         if self.stored or any(map(str.isdigit, self.text)):
             self.number = read_figure(self.text, self.stored, notation)
             if self.number is None or not is_numeric(self.text):
@@ -90,7 +99,8 @@ class Candidate:
             Region(page, union(box for _, box in boxes), cited)
             for page, boxes in groupby(held, lambda pair: pair[0])
         )
-        return Candidate("span", self.text[start:end], regions or self.regions, title=self.title)
+        text, label = self.text[start:end], self.label * (self.kind != "sentence")
+        return Candidate("span", text, regions or self.regions, label, title=self.title, whole=self)
 
 
 def read_figure(text: str, stored: str, notation: Notation) -> Decimal | None:

@@ -1,4 +1,4 @@
-"""Estimates how likely the vision model's answer, or a bill's field, is to be right.
+"""Estimates how likely the vision model's answer is to be right.
 
 `python -m benchmarks.calibration` fits the weights and cross-validates them.
 """
@@ -18,10 +18,6 @@ WEIGHTS = {
     "searched": -1.32,
     "rank": -0.34,
     "closeness": 1.5,
-    "copied": 3.41,
-    "clear": 1.51,
-    "checked": 1.46,
-    "computed": -0.31,
     "ocr_doubt": -2.13,
 }
 # This stands in when a model gives no probabilities. It is low enough that only an answer found on
@@ -40,30 +36,13 @@ class Signs:
     searched: float = 0.0  # It is 1 if the page was picked from several, and so may be wrong.
     rank: float = 0.0  # This is that page's rank, from 0.
     closeness: float = 0.0  # This says how much of the question stands beside the answer there.
-    copied: float = 0.0  # It is 1 if the answer came from the page's structure, with no model.
-    clear: float = 0.0  # It is 1 if the answer had no rival there, and nothing is left to review.
-    flagged: float = 0.0  # It is 1 if something is left to review, which caps the confidence.
-    checked: float = 0.0  # It is 1 if a sum or a check digit bears the answer out.
-    computed: float = 0.0  # It is 1 if the answer needs several values, and the right operation.
     ocr_doubt: float = 0.0  # This is the suspicion that OCR misread the evidence, from 0 to 1.
     bias: float = 1.0
-
-    @classmethod
-    def of_copy(
-        cls, pages: Iterable[Page], evidence: Sequence[Evidence], is_clear: bool, review: list[str]
-    ) -> "Signs":
-        return cls(
-            copied=1,
-            clear=is_clear and not review,
-            flagged=bool(review),
-            computed=len(evidence) > 1,
-            ocr_doubt=ocr_doubt(pages, evidence),
-        )
 
     @property
     def confidence(self) -> float:
         logit = sum(weight * getattr(self, name) for name, weight in WEIGHTS.items())
-        return round(min(1 / (1 + math.exp(-logit)), MOST_IF_FLAGGED if self.flagged else 1), 3)
+        return round(1 / (1 + math.exp(-logit)), 3)
 
 
 def ocr_doubt(pages: Iterable[Page], evidence: Sequence[Evidence]) -> float:

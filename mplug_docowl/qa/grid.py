@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from mplug_docowl.qa.candidate import Candidate
 
@@ -14,6 +15,7 @@ class Column:
     cells: dict[int, Candidate]  # These are by row, and leave out the totals.
     names_rows: bool = False
     is_printed: bool = True  # It is False for the column that holds each row's section.
+    role: str = ""  # This is what arithmetic shows it to be, such as a quantity.
 
     @cached_property
     def numbers(self) -> dict[int, Decimal]:
@@ -46,6 +48,13 @@ class Column:
         return found
 
 
+class Movements(NamedTuple):
+    """A statement's columns for money out and money in, and the two as one signed column."""
+
+    sides: tuple[Column, Column]
+    signed: Column
+
+
 @dataclass(eq=False)
 class Grid:
     """A table's entries. In a transposed grid, the printed columns are the rows."""
@@ -55,3 +64,6 @@ class Grid:
     title: tuple[str, ...] = ()
     review: list[str] = field(default_factory=list)  # These say what a sum of it could miss.
     is_transposed: bool = False
+    sections: dict[str, list[int]] = field(default_factory=dict)  # These have rows of their own.
+    adds_up: bool = False  # A printed total proves that these rows are all of a bill's lines.
+    movements: Movements | None = None

@@ -1,47 +1,44 @@
-"""Reads the candidates that a plan points into: for the phrase that answers, or for a yes or no."""
+"""Cuts the phrases that answer out of a text, from where a model says that they start and end."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from heapq import nlargest
+from itertools import pairwise
 
 from mplug_docowl.document.notation.dates import find_dates
-from mplug_docowl.llm.text_messages import PhraseGuess, TextCheckpoint
-from mplug_docowl.llm.text_models import TextModels
-from mplug_docowl.qa.candidate import Candidate
-from mplug_docowl.qa.planners.query import WORD, Query
+from mplug_docowl.llm.text_messages import Bounds
 from mplug_docowl.retrieval.sentences import CharRange
 
 _EDGE = " \n,;:"
 _UNBROKEN = re.compile(r"[$€£]?\d+(?:[.,]\d+)*%?|\w+|\([^()]{1,60}\)")
 _ABBREVIATED = re.compile(r"(?i)\b(?:inc|corp|co|jr|sr|\w\.\w)\.$")
+_NUM_SPANS = 8
+_PEAK_SHARE = 0.2  # One of several phrases has at least this share of the likeliest one's chance.
 
 
-def _read(
-    checkpoint: TextCheckpoint, question: list[str], texts: list[list[str]]
-) -> list[PhraseGuess]:
-    """Runs in the text models' process."""
-    from mplug_docowl.qa.planners.learned import read
-
-    return read(checkpoint, question, texts)
-
-
-async def chances_of_yes(
-    models: TextModels, query: Query, values: Sequence[Candidate]
-) -> list[float]:
-    texts = [WORD.findall(x.statement) or ["-"] for x in values]
-    return [x.yes for x in await models.read(_read, query.words, texts)] if texts else []
+def likeliest_phrases(text: str, bounds: Bounds) -> list[tuple[CharRange, float]]:
+    """Returns rival phrases with their chances, best first."""
+    spans = {
+        (a, b): p * q for a, p in bounds.starts.items() for b, q in bounds.ends.items() if a < b
+    }
+    found, total = Counter[CharRange](), sum(spans.values())
+    for span in nlargest(_NUM_SPANS, spans, spans.__getitem__):
+        found[widened(text, span)] += spans[span] / total  # type: ignore[assignment]
+    return list(found.most_common())
 
 
-async def phrases_of(
-    models: TextModels, query: Query, wholes: Sequence[Candidate]
-) -> list[tuple[Candidate, float]]:
-    """Returns the likeliest phrase of each text, with its probability within that text."""
-    words = [list(WORD.finditer(whole.text)) for whole in wholes]
-    texts = [[match[0] for match in own] for own in words]
-    guesses = await models.read(_read, query.words, texts) if texts else []
-    return [
-        (whole.part(*widened(whole.text, (own[x.first].start(), own[x.last].end()))), x.probability)
-        for whole, own, x in zip(wholes, words, guesses, strict=True)
-    ]
+def all_phrases(text: str, bounds: Bounds) -> list[CharRange]:
+    """Returns the phrases that answer together, such as the parties to an agreement."""
+    starts, ends = (
+        {n: p for n, p in x.items() if p >= _PEAK_SHARE * max(x.values())} for x in bounds
+    )
+    found, first = [], None
+    for start, following in pairwise([*sorted(starts), len(text)]):
+        first = start if first is None or starts[start] > starts[first] else first
+        if own := [end for end in ends if start < end <= following]:
+            found.append(widened(text, (first, max(own, key=ends.__getitem__))))
+            first = None
+    return list(dict.fromkeys(found))
 
 
 def widened(text: str, span: CharRange) -> CharRange:

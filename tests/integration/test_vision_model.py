@@ -45,7 +45,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def ask(model, tmp_path_factory):
-    folder, session = tmp_path_factory.mktemp("stages"), session_with(model, span_model="none")
+    folder, session = tmp_path_factory.mktemp("stages"), session_with(model)
     (folder / "invoice.pdf").write_bytes(pdf(invoice))
     Image.effect_mandelbrot((400, 300), (-2, -1, 1, 1), 50).save(folder / "photo.png")
 

@@ -30,9 +30,8 @@ def bills():
 def scripted_qa(cache):
     """Returns a `DocumentQA` with real decoders and a model that only guesses."""
     model = ScriptedModel({"yes or no": ("No", 0.999), "": "a guess"}, trust="low")
-    options = {"cache_dir": cache, "ocr": "never", "rerank_model": "none", "span_model": "none"}
     with patch("mplug_docowl.tasks.session.create_model", return_value=model):
-        return DocumentQA("scripted", **options)
+        return DocumentQA("scripted", cache_dir=cache, ocr="never")
 
 
 def has_word_on_disk(folder, word):

@@ -12,9 +12,8 @@ class Reader(DocumentQA):
 
     def __init__(self, folder, script=None):
         self.model, self._folder = ScriptedModel(script or {"in JSON": "[]", "": "N/A"}), folder
-        options = {"disk_cache_mb": 0, "rerank_model": "none", "span_model": "none"}
         with patch("mplug_docowl.tasks.session.create_model", return_value=self.model):
-            super().__init__("scripted", **options)
+            super().__init__("scripted", disk_cache_mb=0)
 
     def ask(self, content, question, **options):
         return super().ask(self._saved(content), question, **options)

@@ -47,3 +47,9 @@ def currency_in(text: str) -> str:
     """Gives the ISO code of a text's currency, or its sign if several currencies share that."""
     found = [CODES_BY_SIGN.get(x, x) for x in _PRINTED.findall(text)]
     return next((x for x in found if x.isupper()), found[0] if found else "")
+
+
+def sole_currency(text: str) -> str:
+    """Gives the ISO code that a text has, by a code or a sign, unless it has several."""
+    codes = {code for x in _PRINTED.findall(text) if (code := CODES_BY_SIGN.get(x, x)).isupper()}
+    return codes.pop() if len(codes) == 1 else ""

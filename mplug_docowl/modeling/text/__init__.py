@@ -1,1 +1,1 @@
-"""Runs the small text models: the reader's encoder, a reranker and a span model."""
+"""Runs the small text models: the reader's matcher and reranker, and a span model."""

@@ -1,8 +1,7 @@
 """Runs BERT and RoBERTa in ONNX Runtime, so that they work whatever state torch is in."""
 
 import json
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,11 @@ from safetensors import safe_open
 from safetensors.numpy import load, save
 from tokenizers import ByteLevelBPETokenizer, Encoding, Tokenizer
 from tokenizers.processors import RobertaProcessing
+from xxhash import xxh3_64_hexdigest
 
 from mplug_docowl.llm.text_messages import TextCheckpoint
 from mplug_docowl.system import cpus
-from mplug_docowl.system.onnx_sessions import MAX_THREADS, open_session
+from mplug_docowl.system.onnx_sessions import open_session
 from mplug_docowl.system.storage import digest, prepared_weights
 
 _MAX_TOKENS = 384
@@ -40,11 +40,18 @@ class BertWeights:
         stat = self._file.stat()
         return self._file, stat.st_mtime_ns, stat.st_size, self.config
 
+    @property
+    def fingerprint(self) -> str:
+        """Tells one published model from another, whichever folder it is in."""
+        bias = self._open().get_tensor(self._names["embeddings.LayerNorm.bias"])
+        return xxh3_64_hexdigest(bias.astype(np.float32).tobytes())
+
     def read(self, name: str) -> np.ndarray:
         return self._open().get_tensor(self._names[name]).astype(np.float32, copy=False)
 
-    def linear(self, name: str, x: np.ndarray) -> np.ndarray:
-        return x @ self.read(f"{name}.weight").T + self.read(f"{name}.bias")
+    def linear(self, name: str) -> Callable[[np.ndarray], np.ndarray]:
+        weight, bias = self.read(f"{name}.weight"), self.read(f"{name}.bias")
+        return lambda x: x @ weight.T + bias
 
     def embed(self, ids: Sequence[int], positions: Any, types: Any) -> np.ndarray:
         """Returns the first layer's input. Only the rows that it needs are read from the disk."""
@@ -76,17 +83,12 @@ class BertWeights:
 
 
 class Bert:
-    """A BERT or RoBERTa encoder of a question with a text.
+    """A BERT or RoBERTa encoder of a question with a text."""
 
-    With `many_texts`, texts are encoded in parallel on one thread each. Otherwise one text at a
-    time uses all the threads.
-    """
-
-    def __init__(self, checkpoint: TextCheckpoint, many_texts: bool = False) -> None:
+    def __init__(self, checkpoint: TextCheckpoint) -> None:
         self._weights = BertWeights(checkpoint.folder)
         self.linear = self._weights.linear
-        self._layers = self._weights.session(checkpoint, 1 if many_texts else cpus.budget())
-        self._threads = ThreadPoolExecutor(min(cpus.budget(), MAX_THREADS) if many_texts else 1)
+        self._layers = self._weights.session(checkpoint, cpus.budget())
         self._tokenizer = _tokenizer(checkpoint.folder)
         self._tokenizer.encode_special_tokens = True  # A "[SEP]" in a document is only text.
         self._tokenizer.no_padding()
@@ -95,7 +97,7 @@ class Bert:
     def encode(self, question: str, texts: Sequence[str]) -> list[tuple[Encoding, np.ndarray]]:
         """Encodes each text after the question. Returns its tokens and states [tokens, width]."""
         pairs = [self._tokenizer.encode(question, text) for text in texts]
-        return list(zip(pairs, self._threads.map(self._states, pairs), strict=True))
+        return [(pair, self._states(pair)) for pair in pairs]
 
     def _states(self, pair: Encoding) -> np.ndarray:
         x = self._weights.embed(pair.ids, np.arange(len(pair)), pair.type_ids)

@@ -1,38 +1,32 @@
-"""Applies the heads of the reranker and the span model. This runs in their own process."""
+"""Reads off where an answer starts and ends. This runs in the text models' process."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from mplug_docowl.llm.text_messages import SpanGuess, TextCheckpoint
+from mplug_docowl.llm.text_messages import Bounds, TextCheckpoint
 from mplug_docowl.modeling.text.bert import load_bert
 
-_MAX_SPAN_TOKENS, _NUM_SPANS = 48, 30
+_MIN_PROBABILITY = 0.003
 
 
-def relevance(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[float]:
-    """Returns the log-odds that each text answers the question."""
-    model = load_bert(checkpoint, many_texts=True)
-    firsts = np.stack([states[0] for _, states in model.encode(question, texts)])
-    return model.linear("classifier", np.tanh(model.linear("pooler.dense", firsts)))[:, 0].tolist()
+def bounds_of(logits: np.ndarray, offsets: Sequence[tuple[int, int]]) -> Bounds:
+    """`logits` is [tokens, 2], and `offsets` has each token's first and past character."""
+    bounds = Bounds({}, {})
+    if offsets:
+        odds = np.exp(logits - logits.max(0))
+        chances = odds / odds.sum(0)
+        for token, side in np.argwhere(chances > _MIN_PROBABILITY).tolist():
+            own, offset = bounds[side], offsets[token][side]
+            own[offset] = own.get(offset, 0) + float(chances[token, side])
+    return bounds
 
 
-def guesses(
-    checkpoint: TextCheckpoint, question: str, texts: Sequence[str]
-) -> list[list[SpanGuess]]:
-    """Returns the likeliest answer spans of each text, best first."""
+def span_bounds(checkpoint: TextCheckpoint, question: str, texts: Sequence[str]) -> list[Bounds]:
+    """Runs a model that was trained to answer questions as SQuAD puts them."""
     model, found = load_bert(checkpoint), []
     for pair, states in model.encode(question, texts):
-        logits = model.linear("qa_outputs", states)
         inside = [n for n, side in enumerate(pair.sequence_ids) if side == 1]
-        starts, ends = (logits[inside] - logits[0]).T  # The first token stands for no answer.
-        is_span = np.triu(np.tri(len(inside), k=_MAX_SPAN_TOKENS, dtype=bool))
-        firsts, lasts = is_span.nonzero()
-        margins, offsets = starts[firsts] + ends[lasts], np.array(pair.offsets)[inside].tolist()
-        found.append(
-            [
-                SpanGuess(offsets[firsts[n]][0], offsets[lasts[n]][1], float(margins[n]))
-                for n in np.argsort(-margins)[:_NUM_SPANS]
-            ]
-        )
+        logits = model.linear("qa_outputs")(states[inside])
+        found.append(bounds_of(logits, [pair.offsets[n] for n in inside]))
     return found

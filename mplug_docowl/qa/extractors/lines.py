@@ -5,18 +5,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mplug_docowl.document.geometry import union
+from mplug_docowl.document.geometry import Rect, union
 from mplug_docowl.document.notation import Notation
 from mplug_docowl.document.notation.dates import PERIOD
 from mplug_docowl.document.notation.units import unit_of
 from mplug_docowl.document.structure import Box, Line, Page, Word
 from mplug_docowl.qa.candidate import Candidate, CandidateKind, Region
+from mplug_docowl.qa.extractors.strips import strips_of
 from mplug_docowl.retrieval.sentences import is_prose
 
 _MAX_LINES = 1500  # A page with more is a long table, whose cells have their headings.
 _WIDE_GAP = 1.5  # This is in line heights.
-_MAX_RUN, _MAX_RUN_WORDS = 4, 8
+_MAX_RUN, _MAX_RUN_WORDS = 5, 9
 _MAX_CONTEXT_CHARS, _MAX_NEIGHBOURS = 160, 24
+_MAX_LABEL_CHARS = 110  # A longer one is several lines of a form, which layout took for one cell.
 
 
 def line_candidates(
@@ -45,9 +47,10 @@ class _Neighbours:
         self._titles: list[tuple[Box, str]] = []
         lines: list[Line] = []
         for block in page.blocks:
-            own = [line for row in block.rows for line in row if line.text.strip()]
+            own = [line for row in block.rows for line in row]
             if block.table and not page.is_typeset:
                 own = [part for line in own for part in _printed_lines(line, page)]
+            own = [line for line in own if line.text.strip(" .")]
             lines += own if len(own) < _MAX_LINES else ()
             self._loose += () if block.table or is_prose(block) else own
             self._tabled += (
@@ -55,6 +58,7 @@ class _Neighbours:
             )
             if block.kind in ("heading", "caption"):
                 self._titles.append((block.box, _clipped(block.text)))
+        self._loose += _cut_apart(page, lines)
         self._lines = lines
         self._edges = np.array([line.box for line in lines] or np.empty((0, 4))).T
         self._is_worded = np.array([sum(map(str.isalpha, x.text)) > 2 for x in lines], bool)
@@ -68,8 +72,10 @@ class _Neighbours:
         unplaced = []
         for line in self._tabled:
             own = self._of_line(line)
-            twins = [x for x in by_text.get(own.text, ()) if _overlap(x.regions[0].box, line.box)]
+            twins = [x for x in by_text.get(own.text, ()) if _overlaps(x, line.box)]
             is_heading = bool(twins) and twins[0].kind == "heading"
+            if twins and own.label and len("".join(twins[0].label[:1])) > _MAX_LABEL_CHARS:
+                twins[0].label, twins[0].heading, twins[0].section = own.label, (), ()
             if not twins or (
                 own.label and not is_heading and own.label[0].rstrip(": ") not in _names(twins[0])
             ):
@@ -78,7 +84,7 @@ class _Neighbours:
                 by_text.setdefault(own.text, []).insert(0, own)
         for pair in self._page.values:
             text, label = " ".join(pair.value.split()), _clipped(pair.label)
-            same = (x for x in by_text.get(text, ()) if _overlap(x.regions[0].box, pair.box))
+            same = (x for x in by_text.get(text, ()) if _overlaps(x, pair.box))
             if not (twin := next(same, None)):
                 found.append(twin := self._at("labelled", text, pair.box, pair.label_box))
                 twin.stored = pair.stored
@@ -121,8 +127,8 @@ class _Neighbours:
             if not (below and _is_stacked(run[-1].box, below[0].box) and _may_run_on(below[0])):
                 return
             run.append(below[0])
-            box, text = union(x.box for x in run), " ".join(x.text for x in run)
-            yield self._at("lines", " ".join(text.split()), box, box)
+            box = union(x.box for x in run)
+            yield self._at("lines", _run_text(run), box, box)
 
     def _in_row(self, box: Box) -> tuple[list[int], list[int]]:
         left, top, right, bottom = self._edges
@@ -176,6 +182,23 @@ def _printed_lines(cell: Line, page: Page) -> list[Line]:
     ]
 
 
+def _cut_apart(page: Page, lines: list[Line]) -> list[Line]:
+    """Finds the runs of words that layout cut into several cells, as it may an IBAN's groups."""
+    known = "\n".join(" ".join(line.text.split()) for line in lines)
+    is_worth_it = not page.is_typeset and 0 < len(lines) < _MAX_LINES // 3
+    groups = (x for strip in (strips_of(page) if is_worth_it else ()) for x in strip)
+    return [
+        Line(x.text, x.box, x.words) for x in groups if x.text not in known and ". ." not in x.text
+    ]
+
+
+def _run_text(run: list[Line]) -> str:
+    """Lines with a figure among them are an address, and are parted by commas."""
+    texts = [" ".join(line.text.split()) for line in run]
+    comma = "," * any(character.isdigit() for text in texts for character in text)
+    return " ".join([*(x + comma * (x[-1] not in ",;-&") for x in texts[:-1]), texts[-1]])
+
+
 def _names(cell: Candidate) -> list[str]:
     return [_clipped(name).rstrip(": ") for name in cell.label[:1]]
 
@@ -190,8 +213,9 @@ def _clipped(text: str) -> str:
     return " ".join(word for word in text.split() if word.strip("."))[:_MAX_CONTEXT_CHARS]
 
 
-def _overlap(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+def _overlaps(candidate: Candidate, box: Box) -> bool:
+    own, other = Rect(*candidate.regions[0].box), Rect(*box)
+    return own.overlap_x(other) > 0 and own.overlap_y(other) > 0
 
 
 def _is_stacked(upper: Box, lower: Box) -> bool:

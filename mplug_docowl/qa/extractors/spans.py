@@ -1,7 +1,7 @@
 """Finds the dates, amounts, codes and other typed spans within a longer text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from mplug_docowl.document.notation import Notation
@@ -32,7 +32,9 @@ _TYPED = re.compile(
         )
     )
 )
-_PARTING = re.compile(r" [|·•\u2013\u2014-] |(?<=\D): ?(?!/)")
+_CURRENCY = re.compile(rf"{CURRENCY}(?![A-Za-z])")
+_PARTING = re.compile(r" [|·•/\u2013\u2014-] |(?<=\D): ?(?!/)| (?=\([^()]+\)$)")
+_THEN_TIME = re.compile(rf",? (?:{TIME})")
 _RANGE_GAP = re.compile(r" ?(?:[-\u2013\u2014]|[^\W\d]{1,7}) ?")
 _WORDS_BEFORE, _WORDS_AFTER, _MAX_SPANS = 7, 5, 40
 
@@ -52,20 +54,29 @@ def typed_spans(whole: Candidate, notation: Notation) -> Iterator[Candidate]:
         if not (before or after):
             continue
         span = whole.part(start, end).typed(notation)
-        span.label, span.beside = (before,) * bool(before), (after,) * bool(after)
+        span.label, span.beside = (before,) * bool(before) + span.label, (after,) * bool(after)
         if whole.kind == "sentence":
             span.section = (text,)
         else:
-            span.label += whole.label
             span.heading, span.section = whole.heading, whole.section
             span.beside += whole.beside if whole.kind == "cell" and not after else ()
         span.unit = unit_of(span.text) if span.number is not None else ""
         yield span
 
 
+def currency_spans(wholes: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Yields each currency's sign or code once, from where it is first printed."""
+    seen: set[str] = set()
+    for whole in (whole for whole in wholes if whole.kind not in ("list", "lines")):
+        if (match := _CURRENCY.search(whole.text)) and match[0] not in seen:
+            seen.add(match[0])
+            yield from [whole.part(*match.span())] * (match[0] != whole.text)
+
+
 def _spans(text: str) -> list[CharRange]:
     days = [match.span() for match in find_dates(text, with_months=True)]
     periods = [(a[0], b[1]) for a, b in pairwise(days) if _RANGE_GAP.fullmatch(text, a[1], b[0])]
+    moments = [(a, x.end()) for a, b in days if (x := _THEN_TIME.match(text, b))]
     for start, end in days:
         text = text[:start] + "\0" * (end - start) + text[end:]
-    return sorted([*days, *periods, *(match.span() for match in _TYPED.finditer(text))])
+    return sorted([*days, *periods, *moments, *(match.span() for match in _TYPED.finditer(text))])

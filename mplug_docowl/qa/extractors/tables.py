@@ -10,6 +10,9 @@ from mplug_docowl.document.notation import Notation
 from mplug_docowl.document.notation.dates import PERIOD
 from mplug_docowl.document.structure import Cell, Page, Table
 from mplug_docowl.qa.candidate import Candidate, Region, read_day
+from mplug_docowl.qa.checks import check_products
+from mplug_docowl.qa.extractors.bills import bill_of
+from mplug_docowl.qa.extractors.ledgers import Ledger
 from mplug_docowl.qa.extractors.outline import RowOutline, link
 from mplug_docowl.qa.grid import Column, Grid
 from mplug_docowl.qa.table_values import Units, errors_in
@@ -23,8 +26,10 @@ _NOTE_MARK = re.compile(r"(?<=[^\W\d])(?:[⁰¹²³⁴-⁹]+| ?\(\d\))$")
 class TableCandidates:
     """`rows` and `headings` hold a table's candidates, and `grids` its one or two orientations."""
 
-    def __init__(self, table: Table, number: int, page: Page, notation: Notation) -> None:
-        self._table = table = _with_headings(table)
+    def __init__(
+        self, table: Table, number: int, page: Page, notation: Notation, is_price_list: bool = False
+    ) -> None:
+        self._table = table = table if is_price_list else _with_headings(table)
         self._number, self._notation = number, notation
         self._stacks: dict[int, list[Cell]] = defaultdict(list)  # The nearest heading is first.
         self._body: dict[int, dict[int, Cell]] = defaultdict(dict)
@@ -49,7 +54,7 @@ class TableCandidates:
         for row in range(table.num_heading_rows):
             own = sorted((x for x in self._headings if x.row == row), key=lambda x: x.column)
             link([self._headings[cell] for cell in own])
-        self.grids = self._grids()
+        self.grids = self._grids(is_price_list)
 
     def _row(self, row: int, cells: dict[int, Cell]) -> list[Candidate]:
         is_headed = bool(self._table.num_heading_rows)
@@ -90,19 +95,30 @@ class TableCandidates:
         candidate.beside = _texts([row[n] for row in rows for n in columns if n in row])
         return candidate
 
-    def _grids(self) -> list[Grid]:
-        entries = self._outline.entries
+    def _grids(self, is_price_list: bool) -> list[Grid]:
+        ledger, entries = Ledger(self.rows), self._outline.entries
+        review = [*self._table.review, *self._outline.doubts, *errors_in(self._table.cells)]
+        if bill := not ledger.has_balance and bill_of(self.rows, entries, is_price_list):
+            entries, review = bill.entries, [*bill.review, *review]
+            review = [x for x in review if not (bill.adds_up and x in self._outline.doubts)]
+        entries = [row for row in entries if not ledger.is_balance_only(row)]
         cells: dict[int, dict[int, Candidate]] = defaultdict(dict)
         for row in entries:
             for candidate in self.rows[row]:
                 cells[_column_of(candidate)][row] = candidate
-        if len(entries) < 2:
+        if len(entries) < 2 - bool(self._table.num_heading_rows):
             return []
+        kept = set(entries)
         columns = {n: Column(_texts(self._stacks[n]), cells[n], n == self._stub) for n in cells}
-        review = [*self._table.review, *self._outline.doubts, *errors_in(self._table.cells)]
-        sections = Column((), self._outline.sections, is_printed=False)
+        named = {row: x for row, x in self._outline.sections.items() if row in kept}
+        sections = Column((), named, is_printed=False)
         listed = [columns[n] for n in sorted(columns)] + [sections] * bool(sections.cells)
-        grids = [Grid(listed, entries, self._title, review)]
+        grids = [grid := Grid(listed, entries, self._title, review)]
+        grid.adds_up, grid.movements = bool(bill and bill.adds_up), ledger.movements(columns)
+        for row, name in named.items():
+            if name.cell and name.cell[1] in self._table.section_rows:
+                grid.sections.setdefault(name.text, []).append(row)
+        check_products(grid)
         series = sorted(n for n, x in columns.items() if x.has_numbers and n != self._stub)
         series = [n for n in series if self._stacks[n]]
         if len(series) > 1 and len(self.rows) <= _MAX_TRANSPOSED_ROWS:
@@ -124,6 +140,25 @@ class TableCandidates:
                 first = next(iter(cells.values()))
                 columns.append(Column((*first.label, *first.section), cells))
         return Grid(columns, series, self._title, list(self._table.review), is_transposed=True)
+
+
+def side_by_side(table: Table) -> list[Table]:
+    """Parts two printed tables that stand level: figures, then names, then the same headings."""
+    headings = {x.column: x.text for x in table.cells if x.row == table.num_heading_rows - 1}
+    body = [x for x in table.cells if table.num_heading_rows <= x.row < _ROWS_SAMPLED]
+    for start in (
+        range(2, table.num_columns - 1) if len({*headings.values()}) < len(headings) else ()
+    ):
+        before, after = ({y for x, y in headings.items() if (x > start) == z} for z in (0, 1))
+        left, own = ([x for x in body if x.column == n] for n in (start - 1, start))
+        if after <= before and after and left and _are_worded(own) and not _are_worded(left):
+            first = tuple(x for x in table.cells if x.column < start)
+            second = (replace(x, column=x.column - start) for x in table.cells if x.column >= start)
+            return [
+                replace(table, cells=first, num_columns=start),
+                replace(table, cells=tuple(second), num_columns=table.num_columns - start),
+            ]
+    return [table]
 
 
 def _column_of(candidate: Candidate) -> int:

@@ -1,4 +1,4 @@
-"""Runs the trained planner and the reader's encoder. This runs in the text models' process."""
+"""Runs the trained planner and the matcher. This runs in the text models' process."""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mplug_docowl.llm.text_messages import PhraseGuess, TextCheckpoint
-from mplug_docowl.modeling.text.reader import WEIGHTS, ReaderEncoder, load_encoder
+from mplug_docowl.llm.text_messages import WEIGHTS, TextCheckpoint
+from mplug_docowl.modeling.text.reader import Matcher, load_matcher
 from mplug_docowl.qa.planners.forms import Proposal
 from mplug_docowl.qa.planners.matching import Features, Matches, TextIndex
 from mplug_docowl.qa.planners.nodes import NodeArrays
@@ -19,14 +19,13 @@ from mplug_docowl.system.onnx_sessions import open_session
 
 BEAM = 5  # So many nodes are tried in each slot.
 
-_NUM_VALUES, _NUM_PLANS = 300, 24
-_MIN_PROBABILITY = 1e-4
+_NUM_VALUES, _NUM_PLANS, _NUM_POINTERS = 300, 16, 40
+_MIN_PROBABILITY = 1e-7
 _MAX_EMBEDDED_WORDS = 12_000  # These take about a second.
 
 
 def propose(checkpoint: TextCheckpoint, query: Query, nodes: NodeArrays) -> list[Proposal]:
-    """Returns the likeliest plans, best first."""
-    encoder = load_encoder(checkpoint, WEIGHTS / "matcher.npz")
+    encoder = load_matcher(checkpoint)
     (words,) = encoder.embed([query.words])
     embed = partial(_embed_likeliest, encoder, query)
     matches = Matches(nodes, TextIndex(nodes.texts, embed), query, words)
@@ -35,18 +34,12 @@ def propose(checkpoint: TextCheckpoint, query: Query, nodes: NodeArrays) -> list
     padded = np.pad(kept, (0, max(BEAM - len(kept), 0)))
     features, _ = matches.features(padded)
     features.slots[len(kept) :] = False
-    scores, beams = _planner(WEIGHTS).run(None, _inputs(features))
-    return _best(scores, beams, padded)
-
-
-def read(
-    checkpoint: TextCheckpoint, question: list[str], texts: list[list[str]]
-) -> list[PhraseGuess]:
-    return load_encoder(checkpoint, WEIGHTS / "phrases.npz").read(question, texts)
+    found = proposals_of(*(x[0] for x in _planner(WEIGHTS).run(None, _inputs(features))))
+    return [x._replace(nodes=tuple(padded[list(x.nodes)].tolist())) for x in found]
 
 
 def _embed_likeliest(
-    encoder: ReaderEncoder, query: Query, texts: Sequence[Sequence[str]]
+    encoder: Matcher, query: Query, texts: Sequence[Sequence[str]]
 ) -> list[np.ndarray]:
     """On very dense pages, the texts with least of the question are matched by spelling only."""
     if sum(map(len, texts)) <= _MAX_EMBEDDED_WORDS:
@@ -77,13 +70,24 @@ def _inputs(features: Features) -> dict[str, np.ndarray]:
     }
 
 
-def _best(scores: np.ndarray, beams: np.ndarray, kept: np.ndarray) -> list[Proposal]:
-    """`scores` is [1, forms, beam, beam, beam, beam], and `beams` [1, forms, slots, beam]."""
-    odds = np.exp(scores[0] - scores.max())
+def proposals_of(scores: np.ndarray, beams: np.ndarray, pointers: np.ndarray) -> list[Proposal]:
+    """Takes one question's part of the planner's outputs, which `training/network.py` describes."""
+    scores[1 : 1 + pointers.shape[1]] = -np.inf  # `pointers` has these forms for every node.
+    both = np.concatenate([scores.ravel(), pointers.ravel()])
+    odds = np.exp(both - both.max())
     odds /= odds.sum()
+    over_beams, pointing = np.split(odds, [scores.size])
     found = []
-    for flat in (-odds.ravel()).argsort(kind="stable")[:_NUM_PLANS]:
-        form, *places = np.unravel_index(flat, odds.shape)
-        nodes = tuple(int(kept[beams[0, form, slot, n]]) for slot, n in enumerate(places))
-        found.append(Proposal(int(form), nodes, float(odds.flat[flat])))
-    return [x for x in found if x.probability > _MIN_PROBABILITY]
+    for flat in _likeliest(over_beams, _NUM_PLANS):
+        form, *places = map(int, np.unravel_index(flat, scores.shape))
+        nodes = tuple(int(beams[form, slot, n]) for slot, n in enumerate(places))
+        found.append(Proposal(form, nodes, float(over_beams[flat])))
+    for flat in _likeliest(pointing, _NUM_POINTERS):
+        node, form = divmod(flat, pointers.shape[1])
+        found.append(Proposal(1 + form, (node, 0, 0, 0), float(pointing[flat])))
+    return found
+
+
+def _likeliest(odds: np.ndarray, count: int) -> list[int]:
+    (possible,) = (odds > _MIN_PROBABILITY).nonzero()
+    return possible[(-odds[possible]).argsort(kind="stable")[:count]].tolist()

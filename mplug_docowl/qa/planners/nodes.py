@@ -108,28 +108,6 @@ class NodeTable:
         conditions = tuple(x for x in nodes[::-1] if isinstance(x, Condition))
         return replace(plan, conditions=conditions, measure=measure, output=output)
 
-    def narrowed(self, plan: Plan, query: Query) -> Plan:
-        """Adds a condition for each other column of which the question quotes a cell in full.
-
-        The network leaves a second condition out too often, and a sum would then be of too much.
-        """
-        if plan.operation not in ("count", "total", "average", "median"):
-            return plan
-        asked = [word_key(word) for word in query.words]
-        for number, words in self.anchors.items():
-            condition, used = self.nodes[number], [x.column for x in plan.conditions]
-            if not (isinstance(condition, Condition) and condition.comparison == "is"):
-                continue
-            quoted = [word_key(word) for text in condition.texts for word in WORD.findall(text)]
-            headings = (text for column in condition.grid.columns for text in column.headings)
-            taken = (*headings, *(text for x in plan.conditions for text in x.texts))
-            is_free = not {word_key(x) for text in taken for x in WORD.findall(text)} & {*quoted}
-            is_quoted = quoted == [asked[n] for n in sorted(words)] and len(condition.texts[0]) > 3
-            is_apart = condition.grid is plan.conditions[0].grid and condition.column not in used
-            if is_quoted and is_free and is_apart and condition.rows.intersection(plan.rows):
-                plan = replace(plan, conditions=(*plan.conditions, condition))
-        return plan
-
     def _named_cells(self, query: Query) -> list[Candidate]:
         """Picks a long table's rows by the question's words, of which the rare ones count most.
 

@@ -41,11 +41,16 @@ class Query:
 
     @classmethod
     def of(cls, question: str, notation: Notation, earlier: str = "") -> "Query":
-        earlier, question = (_CAMEL_CASE.sub(" ", x) for x in (earlier, question))
+        earlier, question = spaced(earlier), spaced(question)
         text = f"{earlier} {question}".strip()
         matches = list(WORD.finditer(text))
         limits = _dates(text, matches, notation) + _numbers(text, matches, notation)
         return cls(text, [x[0] for x in matches], len(WORD.findall(earlier)), limits[:_MAX_LIMITS])
+
+
+def spaced(question: str) -> str:
+    """Parts the words of a name that is written in camel case."""
+    return _CAMEL_CASE.sub(" ", question)
 
 
 @lru_cache(1 << 14)

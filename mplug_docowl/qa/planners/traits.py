@@ -2,12 +2,14 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import combinations
 from typing import get_args
 
+from mplug_docowl.document.geometry import union
 from mplug_docowl.document.notation.currencies import CURRENCY
 from mplug_docowl.document.notation.dates import TIME, YEAR
 from mplug_docowl.qa.candidate import Candidate, CandidateKind
@@ -19,7 +21,7 @@ _SHAPES = tuple(
     map(re.compile, (r"\d", CURRENCY, "%", r"\d[.,]\d\d\b", f"^{YEAR}$", TIME, "@", r"\d{5}", ":$"))
 )
 _YEAR = re.compile(rf"\b{YEAR}\b")
-_NUM_OWN, _MAX_AMOUNTS = 22, 120
+_NUM_OWN, _MAX_AMOUNTS = 27, 120
 
 NUM_TRAITS = len(_KINDS) + len(_SHAPES) + 8 + _NUM_OWN
 
@@ -38,6 +40,10 @@ class Surroundings:
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self._counts = Counter(x.text if x.number is None else x.number for x in candidates)
         self._first_page = min((x.regions[0].page for x in candidates), default=1)
+        self._lasts = {x.number: x.regions[0] for x in sorted(candidates, key=_place)}
+        firsts = [x.regions[0].box for x in candidates if x.regions[0].page == self._first_page]
+        self._tops = sorted({round(box[1], 2) for box in firsts})
+        self._middle = sum(union(firsts)[::2]) / 2 if firsts else 0.5
         heights = sorted(_height(x) for x in candidates if x.kind in ("line", "labelled", "cell"))
         self._height = heights[len(heights) // 2] if heights else 0.01
         amounts = [x.number for x in candidates if x.number and _SHAPES[3].search(x.text)]
@@ -69,6 +75,10 @@ class Surroundings:
             own += x.number is not None and x.number == self._largest, x.is_total
             own += (size in each for each in (self._sums, self._smaller, self._larger))
             own += (x.day in self._days[:1], x.day in self._days[1:])
+            own += x.is_checked, x.number is not None and self._lasts.get(x.number) == x.regions[0]
+            num_above = bisect_left(self._tops, round(box[1], 2))
+            own += (page == self._first_page) / (1 + num_above), num_above / (len(self._tops) + 1)
+            own.append(abs((box[0] + box[2]) / 2 - self._middle) < 0.05)
             own += (name in (x.neighbours or ()) for name in ("after", "section", "next_section"))
         if x.cell and (ends := self._extents.get(x.cell[0])):
             place = (*x.cell[1:], period_of(x) or -1)
@@ -110,6 +120,10 @@ def condition_traits(condition: Condition) -> list[float]:
 
 def _grid_traits(grid: Grid) -> list[float]:
     return [grid.is_transposed, min(math.log(len(grid.rows)), 4) / 3]
+
+
+def _place(candidate: Candidate) -> tuple[int, float]:
+    return candidate.regions[0].page, candidate.regions[0].box[1]
 
 
 def _height(candidate: Candidate) -> float:

@@ -5,7 +5,6 @@ from calendar import day_name, month_abbr, month_name
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mplug_docowl.answers.filling.glossary import LEGAL_FORMS
 from mplug_docowl.document.notation.dates import YEAR
 from mplug_docowl.retrieval.sentences import CharRange
 from mplug_docowl.retrieval.tokens import words_of
@@ -22,9 +21,14 @@ KINDS = (
 _KIND = rf"(?i:(?:{KINDS})s?)\b"
 _MAX_NAMES = 8
 _MONTHS_AND_DAYS = "|".join([*month_name[1:], *month_abbr[1:], *day_name])
+_LEGAL_FORMS = (
+    "ltd|limited|llc|llp|inc|incorporated|corp|corporation|plc|co|company|pty|pte|pvt|"
+    "enterprises?|trading|sdn|bhd|berhad|gmbh|mbh|ag|kg|ohg|gbr|ug|sarl|sas|sasu|eurl|sa|"
+    "sl|srl|spa|snc|lda|ltda|bv|nv|vof|ab|oy|aps"
+)
 # These words have capitals, but a file may write them another way or not at all.
 _NO_NAME = re.compile(
-    rf"{_KIND}|{_MONTHS_AND_DAYS}|{LEGAL_FORMS}|mrs?|ms|dr|prof|[a-z]|[qh]\d|fy\d*|"
+    rf"{_KIND}|{_MONTHS_AND_DAYS}|{_LEGAL_FORMS}|mrs?|ms|dr|prof|[a-z]|[qh]\d|fy\d*|"
     "usd|eur|gbp|chf|vat|gst|iban|bic|id|ceo|cfo|cto|ytd|eps|po",
     re.IGNORECASE,
 )

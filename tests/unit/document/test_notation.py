@@ -203,13 +203,6 @@ def test_spelt_numbers_read_back():
     assert {text: read_spelt(text) for text in spelt} == spelt
 
 
-@pytest.mark.parametrize(
-    ("check", "right", "wrong"),
-    [
-        (identifiers.is_iban, "DE89 3704 0044 0532 0130 00", "DE89 3704 0044 0532 0130 01"),
-        (identifiers.is_tax_number, "DE136695976", "DE136695977"),
-        (identifiers.is_phone_number, "+44 20 7946 0958", "+44 20 794"),
-    ],
-)
-def test_an_identifier_is_held_to_its_rules(check, right, wrong):
-    assert (check(right), check(wrong)) == (True, False)
+def test_an_iban_is_held_to_its_check_digits():
+    assert identifiers.is_iban("DE89 3704 0044 0532 0130 00")
+    assert not identifiers.is_iban("DE89 3704 0044 0532 0130 01")

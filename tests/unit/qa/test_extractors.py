@@ -64,7 +64,7 @@ def test_a_line_knows_the_lines_around_it_and_an_address_is_one_candidate():
 
     candidates = found(draw)
     assert only(candidates, "Ann Quill").heading == ("Deliver to",)
-    assert only(candidates, "8 Mill Lane Otley LS21 1AA").section == ("Deliver to",)
+    assert only(candidates, "8 Mill Lane, Otley LS21 1AA").section == ("Deliver to",)
 
 
 def test_a_sentences_typed_spans_have_their_own_boxes_and_cite_the_sentence():

@@ -116,15 +116,6 @@ def test_the_filter_that_a_question_means_is_among_those_offered(question, amoun
     assert amounts in [[AMOUNT.cells[row].text for row in sorted(x.rows)] for x, _ in offered]
 
 
-def test_a_sum_takes_up_a_value_that_the_question_quotes_and_the_plan_left_out():
-    contents = contents_of([digital(FILES["ledger"])])
-    (grid,), query = contents.grids, Query.of("What went on travel in Zurich?", ENGLISH)
-    partial = Plan(
-        "total", (), (Condition(grid, "is", grid.columns[3], ("Zurich",)),), grid.columns[4]
-    )
-    assert execute(NodeTable(contents).asked(query).narrowed(partial, query)).text == "380.25"
-
-
 def test_a_long_table_offers_the_rows_that_a_question_names_and_sums_them_all():
     rows = "".join(f"<tr><td>Firm {n}<td>{n}.50" for n in range(1, 400))
     table = NodeTable(contents_of(from_html(f"<table><tr><th>Customer<th>Amount{rows}</table>")))

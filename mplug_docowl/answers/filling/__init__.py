@@ -1,1 +1,0 @@
-"""A record's values, copied from a page's labelled values and tables, with no model."""
