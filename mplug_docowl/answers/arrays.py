@@ -82,10 +82,14 @@ def _values(
 
 def _rows(match: ColumnMatch) -> list[int]:
     """If only one side of a statement is asked for, the other side's rows are not the array's."""
-    movements, chosen = match.listing.grid.movements, list(match.columns.values())
-    columns = (*movements.sides, movements.signed) if movements else ()
-    taken = [x for x in columns if any(x.headings == y.headings for y in chosen)]
-    return [row for row in match.listing.rows if len(taken) != 1 or taken[0].numbers.get(row)]
+    rows, movements = match.listing.rows, match.listing.grid.movements
+    chosen = {column.headings for column in match.columns.values()}
+    if not movements or movements.signed.headings in chosen:
+        return rows
+    for own, other in (movements.sides, movements.sides[::-1]):
+        if own.headings in chosen and other.headings not in chosen:
+            return [row for row in rows if own.numbers.get(row) or not other.numbers.get(row)]
+    return rows
 
 
 def _pointer(array: Field, number: int, *names: str) -> str:

@@ -123,7 +123,7 @@ def test_a_failed_check_is_reported_and_the_value_kept(reader):
     assert supports["/lines"].confidence < SURE
 
 
-def test_one_side_of_a_statement_has_only_its_own_rows(reader):
+def test_one_side_of_a_statement_has_only_its_own_rows_and_a_signed_amount_has_all(reader):
     ledger = [
         ("Date", "Text", "Withdrawals", "Deposits"),
         ("2026-03-02", "Wages", "", "900.50"),
@@ -133,6 +133,9 @@ def test_one_side_of_a_statement_has_only_its_own_rows(reader):
     ]
     found, _ = rows(reader, html(table(ledger)), rows_of(text=TEXT, deposit=NUMBER), "deposits")
     assert found == [("Wages", 900.5), ("Refund", 10)]
+    both = html(table([*ledger, ("2026-03-06", "Swap", "5.00", "6.00")]))
+    found, _ = rows(reader, both, rows_of(text=TEXT, amount=NUMBER), "transactions")
+    assert [amount for _, amount in found] == [900.5, -700, -40.25, 10, None]
 
 
 def test_arrays_of_single_values_come_from_a_list_or_a_column(reader):
