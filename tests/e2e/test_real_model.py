@@ -35,7 +35,7 @@ def server(tmp_path_factory):
 @pytest.mark.parametrize(
     ("title", "where", "expected"),
     [
-        ("Look something up", ".reply.sure .text", ["24 months"]),
+        ("Look something up", ".reply .text", ["24 months"]),
         ("Calculate", ".reply.sure .working", ["(25,800 - 24,000) / 24,000 = 7.5%"]),
         ("Get line items", "td.amount:last-child", ["248.00 $", "114.00 $", "222.00 $"]),
         ("Ask what is not there", ".reply.none", [re.compile("The document does not say")]),

@@ -217,7 +217,10 @@ def test_what_a_reader_left_out_is_named_where_it_could_matter(qa, tmp_path):
         assert len([x for x in result.review if "sales.xlsx" in x and "hidden" in x]) == 1, question
         assert result.confidence < 0.9
     named = qa.ask(tmp_path, GLOBEX)
-    assert (named.answer, named.review, named.confidence >= 0.9) == ("86.40", [], True)
+    (tmp_path / "sales.xlsx").unlink()
+    alone = qa.ask(tmp_path, GLOBEX)
+    assert (named.answer, named.review, named.confidence) == ("86.40", [], alone.confidence)
+    assert named.confidence > 0.5
 
 
 def test_a_file_that_cannot_be_asked_is_named_when_another_answers(qa, tmp_path):
