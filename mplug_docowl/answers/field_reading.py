@@ -78,7 +78,7 @@ def question_for(field: Field) -> str:
 
 
 def is_of_type(field: Field, notation: Notation, result: Result) -> bool:
-    first = result.cited[0] if result.cited and result.cited[0].text == result.text else None
+    first = result.printed
     if field.is_number and first and (first.day or first.kind in ("sentence", "lines")):
         return False
     if result.text.endswith(":") or (field.is_date and len(find_dates(result.text)) > 1):
@@ -112,7 +112,7 @@ def _support(reply: Reply) -> FieldSupport:
 
 def _to_parse(result: Result, field: Field, notation: Notation) -> tuple[str, Field, Notation, str]:
     """A currency's sign gives its code, and a date takes the time that is printed beside it."""
-    first = result.cited[0] if result.cited and result.cited[0].text == result.text else None
+    first = result.printed
     text = CODES_BY_SIGN.get(result.text, result.text)
     if "enum" in field.schema:
         text = _choice_in((text, *(x.statement for x in result.cited[:1])), field) or text

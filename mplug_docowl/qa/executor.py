@@ -26,6 +26,11 @@ class Result:
     unit: str = ""
     review: list[str] = field(default_factory=list)
 
+    @property
+    def printed(self) -> Candidate | None:
+        """Gives the candidate whose own text is the answer, if there is one."""
+        return self.cited[0] if self.cited and self.cited[0].text == self.text else None
+
 
 NOTHING = Result("", "none")
 

@@ -38,8 +38,7 @@ def not_there(probability: float, rivals: Sequence[Option]) -> Option:
 
 def value_key(result: Result) -> object:
     """Is the same for two ways to print one value."""
-    first = result.cited[0] if result.cited else None
-    if first and first.text == result.text and (first.day or first.number is not None):
+    if (first := result.printed) and (first.day or first.number is not None):
         return first.day or re.sub(r"\.0+$", "", f"{first.number:f}")
     return re.sub(r"\.0+$|[^\w.-]|\.$", "", result.text.casefold()) or result.text
 

@@ -8,9 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from mplug_docowl.document.lexicon import is_numeric
-from mplug_docowl.document.notation.dates import DATE_OR_RANGE
-
 Figures = dict[int, Decimal]
 """These are a row's amounts by column, without its percentages."""
 
@@ -47,13 +44,6 @@ class Verdicts:
             else f'the row "{names[n][:60]}" is not the sum of others, so it counts as an entry'
             for n in sorted(self.doubtful)[:_MAX_NAMED]
         ]
-
-
-def is_amount(text: str, stored: str) -> bool:
-    """Tells whether a cell holds a figure that could be added, unlike a date or a percentage."""
-    if "%" in text:
-        return False
-    return not DATE_OR_RANGE.search(stored or text) and bool(stored or is_numeric(text))
 
 
 def judge_totals(rows: Sequence[TableRow]) -> Verdicts:
